@@ -1,0 +1,1 @@
+"""Learn from hypergraphs and generate new ones like them."""

@@ -1,0 +1,22 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of public data beside the checkout; tests that need it skip without it."""
+    path = ROOT.parent / "shared" / "data"
+    if not path.is_dir():
+        pytest.skip("needs ../shared/data")
+    return path
+
+
+def run_command(name, *arguments, **options):
+    """Runs `python -m hygene_jax.<name>` as a user would."""
+    command = [sys.executable, "-m", f"hygene_jax.{name}", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, cwd=ROOT, check=False, **options)
