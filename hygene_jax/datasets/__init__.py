@@ -1,0 +1,1 @@
+"""Data sets: the paper's synthetic families, and meshes."""

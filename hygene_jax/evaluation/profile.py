@@ -1,0 +1,56 @@
+"""Everything that the metrics read from one hypergraph, worked out on first use and kept."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Float
+
+from hygene_jax.errors import UserError
+from hygene_jax.evaluation import centrality, spectrum, structure
+from hygene_jax.hypergraph import Hypergraph
+
+
+@dataclasses.dataclass(eq=False)
+class Profile:
+    hypergraph: Hypergraph
+
+    @functools.cached_property
+    def distinct(self) -> Hypergraph:
+        return self.hypergraph.merge_repeats()[0]
+
+    @functools.cached_property
+    def spectrum(self) -> Float[np.ndarray, " bins"]:
+        return spectrum.histogram(self.hypergraph)
+
+    @functools.cached_property
+    def centralities(self) -> centrality.Centralities:
+        return centrality.centralities(self.hypergraph)
+
+    @functools.cached_property
+    def cliques(self) -> structure.CliqueStatistics:
+        return structure.clique_statistics(self.distinct)
+
+    @functools.cached_property
+    def lowest_eigenvalues(self) -> Float[np.ndarray, " 20"]:
+        return spectrum.lowest_eigenvalues(self.distinct)
+
+    def rewired(self, rng: np.random.Generator) -> "Profile":
+        """A draw from the null model."""
+        null = Profile(structure.rewire(self.hypergraph, rng))
+        if self.distinct.num_edges < self.hypergraph.num_edges:
+            # Rewiring turns repeats into distinct hyperedges. Measures that merge repeats would find
+            # that far too easy to beat, so their null model merges first.
+            null.distinct = structure.rewire(self.distinct, rng).merge_repeats()[0]
+        return null
+
+
+# Passing the same profiles to several metrics saves measuring their hypergraphs again.
+Collection = Sequence[Hypergraph | Profile]
+
+
+def profiles(collection: Collection, role: str = "given") -> list[Profile]:
+    if not collection:
+        raise UserError(f"the {role} set holds no hypergraphs")
+    return [item if isinstance(item, Profile) else Profile(item) for item in collection]

@@ -1,0 +1,58 @@
+"""Whether a hypergraph belongs to one of the paper's structured families."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from jaxtyping import Bool
+
+from hygene_jax.datasets.synthetic import SBM_ACROSS, SBM_WITHIN
+from hygene_jax.evaluation import spectrum
+from hygene_jax.hypergraph import Hypergraph
+
+
+def is_connected(hypergraph: Hypergraph) -> bool:
+    return hypergraph.num_nodes > 0 and not hypergraph.component_labels().any()
+
+
+def is_tree(hypergraph: Hypergraph) -> bool:
+    """The strict test: the bipartite graph of nodes and hyperedges is a tree."""
+    has_tree_count = hypergraph.num_incidences == hypergraph.num_nodes + hypergraph.num_edges - 1
+    return has_tree_count and bool(hypergraph.sizes.all()) and is_connected(hypergraph)
+
+
+def is_ego(hypergraph: Hypergraph) -> bool:
+    """One node lies in every hyperedge, and no node is left out."""
+    degrees = hypergraph.degrees
+    return len(degrees) > 0 and bool(degrees.max() == hypergraph.num_edges and degrees.all())
+
+
+def is_sbm(hypergraph: Hypergraph) -> bool:
+    """Connected, and two fitted blocks have the family's densities by the paper's Wald test."""
+    if hypergraph.num_nodes < 6 or not is_connected(hypergraph):
+        return False
+    block = _bisect(hypergraph)
+    triples = [math.comb(int(side.sum()), 3) for side in (block, ~block)]
+    if not all(triples):
+        return False
+    inside = np.bincount(hypergraph.owners, block[hypergraph.members], hypergraph.num_edges)
+    within = [np.sum(inside == hypergraph.sizes), np.sum(inside == 0)]
+    across = (hypergraph.num_edges - sum(within)) / (math.comb(hypergraph.num_nodes, 3) - sum(triples))
+    found = np.array([within[0] / triples[0], within[1] / triples[1], across, across])
+    expected = np.array([SBM_WITHIN, SBM_WITHIN, SBM_ACROSS, SBM_ACROSS])
+    wald = (found - expected) ** 2 / np.abs(found * (1 - found) + 1e-6)
+    chi_square_tails = [math.erfc(math.sqrt(statistic / 2)) for statistic in wald]
+    return sum(chi_square_tails) / 4 > 0.9
+
+
+TESTS: dict[str, Callable[[Hypergraph], bool]] = {"tree": is_tree, "ego": is_ego, "sbm": is_sbm}
+
+
+def _bisect(connected: Hypergraph) -> Bool[np.ndarray, " nodes"]:
+    """The signs of the Fiedler vector, after which each node goes with most of its neighbours."""
+    sides = np.where(spectrum.lowest_eigenpairs(connected, 2)[1][:, 1] > 0, 1.0, -1.0)
+    incidence = connected.incidence_matrix()
+    for _ in range(5):
+        votes = incidence @ (incidence.T @ sides) - connected.degrees * sides
+        sides = np.where(votes == 0, sides, np.sign(votes))
+    return sides > 0
