@@ -1,0 +1,66 @@
+"""Scores generated hypergraphs against real ones: `python -m hygene_jax.evaluate --help`."""
+
+import argparse
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from hygene_jax import cli, formats
+from hygene_jax.errors import UserError
+from hygene_jax.evaluation import validity
+from hygene_jax.evaluation.comparison import DISTANCES, PROPERTIES, Comparison, compare
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    options = _parser().parse_args(argv)
+    paths = {role: path for role in ("generated", "reference", "train") if (path := getattr(options, role))}
+    if options.report and Path(options.report).suffix.lower() not in (".html", ".htm"):
+        raise UserError(f"--report={options.report}: the report is a web page, so end its name with .html")
+    sets = {}
+    for role, path in paths.items():
+        sets[role] = formats.read(path, getattr(options, f"{role}_format") or options.format)
+        if not any(hypergraph.num_nodes for hypergraph in sets[role]):
+            raise UserError(f"--{role}={path}: there is nothing to score, as it holds no nodes")
+    comparison = compare(sets["generated"], sets["reference"], sets.get("train"), options.valid)
+    if options.json:
+        extras = {"counts": comparison.counts, "estimated": comparison.estimated}
+        print(json.dumps(comparison.columns | extras, indent=2))
+    else:
+        print(table(comparison))
+    if options.report:
+        from hygene_jax.evaluation import report  # Matplotlib is slow to import.
+
+        report.save(comparison, options.report, paths)
+
+
+def table(comparison: Comparison) -> str:
+    def line(name: str, cells: Sequence[str], meaning: str = "") -> str:
+        return f"{name:<16}{''.join(f'{cell:>12}' for cell in cells)}   {meaning}".rstrip()
+
+    lines = []
+    for title, meanings in (("distance", DISTANCES), ("property", PROPERTIES)):
+        lines.append(line(title, list(comparison.headings().values())))
+        lines += [line(name, cells, meanings[name]) for name, cells in comparison.rows(meanings).items()]
+        lines.append("")
+    return "\n".join(lines + comparison.notes())
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m hygene_jax.evaluate", description="Scores generated hypergraphs against real ones."
+    )
+    add = parser.add_argument
+    add("--generated", required=True, type=Path, metavar="FILE", help="the samples")
+    add("--reference", required=True, type=Path, metavar="FILE", help="real hypergraphs, best held out")
+    add("--train", type=Path, metavar="FILE", help="the training set: adds novelty and real against real")
+    add("--valid", choices=validity.TESTS, help="also give the share that belongs to this family")
+    add("--format", choices=formats.NAMES, metavar="NAME", help="the format of all the files: %(choices)s")
+    for role in ("generated", "reference", "train"):
+        add(f"--{role}-format", choices=formats.NAMES, metavar="NAME", help=f"the format of --{role} alone")
+    add("--json", action="store_true", help="print one JSON object instead of the table")
+    add("--report", metavar="FILE.html", help="also write a page with drawings and distributions")
+    return parser
+
+
+if __name__ == "__main__":
+    cli.run(main)

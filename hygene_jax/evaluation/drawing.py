@@ -1,0 +1,92 @@
+"""Pictures of hypergraphs: dots for nodes, and a rounded shape round each hyperedge, coloured by its size."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib import colors
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+
+from hygene_jax.evaluation import layout
+from hygene_jax.evaluation.metrics import one_thread
+from hygene_jax.files import replacing
+from hygene_jax.hypergraph import Hypergraph
+
+INK, MUTED = "#1f2933", "#66717e"
+# For hyperedges of 1, 2, 3, 4, 5 and more nodes.
+SIZE_COLOURS = ("#8a94a0", "#3b82c4", "#2a9d8f", "#e9a23b", "#d9604c", "#8e6bbf")
+PANEL_INCHES = 2.7
+
+
+def save_comparison(
+    real: Sequence[Hypergraph], generated: Sequence[Hypergraph], path: str | os.PathLike[str], count: int = 4
+) -> None:
+    """A picture of the first few real hypergraphs above the first few generated ones."""
+    _save(gallery({"Real": real[:count], "Generated": generated[:count]}), path)
+
+
+def save_growth(levels: Sequence[Hypergraph], path: str | os.PathLike[str], count: int = 6) -> None:
+    """A picture of one sample's levels from left to right: at most `count`, with the first and the last."""
+    shown = np.linspace(0, len(levels) - 1, min(count, len(levels))).round().astype(int)
+    figure = gallery({"": [levels[index] for index in shown]})
+    for axes, index in zip(figure.axes, shown, strict=True):
+        axes.set_title(f"step {index}", color=INK, fontsize=11, fontweight="bold")
+        # Coarse levels are drawn smaller, so that the sample is seen to grow.
+        extent = 1.2 * ((levels[-1].num_nodes + 1) / (levels[index].num_nodes + 1)) ** 0.3
+        axes.set(xlim=(-extent, extent), ylim=(-extent, extent))
+    _save(figure, path)
+
+
+def gallery(rows: Mapping[str, Sequence[Hypergraph]]) -> Figure:
+    """One labelled row of drawings for each entry."""
+    columns = max(1, *map(len, rows.values()))
+    figure = Figure((PANEL_INCHES * columns + 0.4, (PANEL_INCHES + 0.4) * len(rows)))
+    grid = figure.add_gridspec(len(rows), columns, left=0.4 / figure.get_figwidth(), right=1, wspace=0)
+    grid.update(top=1 - 0.25 / figure.get_figheight(), bottom=0.35 / figure.get_figheight(), hspace=0.14)
+    for row, (label, hypergraphs) in enumerate(rows.items()):
+        for column, hypergraph in enumerate(hypergraphs):
+            axes = figure.add_subplot(grid[row, column])
+            draw(hypergraph, axes)
+            if column == 0:
+                axes.set_ylabel(label, color=INK, fontsize=12, fontweight="bold")
+    return figure
+
+
+@one_thread
+def draw(hypergraph: Hypergraph, axes: Axes) -> None:
+    """Draws a hypergraph, or an excerpt of a large one, with a caption that says which."""
+    shown = layout.excerpt(hypergraph)
+    points = layout.positions(shown)
+    scale = 1 / np.sqrt(max(shown.num_nodes, 9))
+    if shown.num_edges:
+        # A convex shape's outline: its furthest node in each direction, pushed outwards.
+        angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
+        directions = np.stack([np.cos(angles), np.sin(angles)], axis=1)
+        largest_first = np.argsort(-shown.sizes, kind="stable")
+        corners = np.split(points[shown.members], shown.offsets[1:-1])
+        outlines = [
+            corners[edge][(corners[edge] @ directions.T).argmax(axis=0)] + 0.28 * scale * directions
+            for edge in largest_first
+        ]
+        colours = np.take(SIZE_COLOURS, shown.sizes[largest_first] - 1, mode="clip")
+        opacity = float(np.clip(0.6 * shown.num_nodes / shown.num_incidences, 0.05, 0.35))
+        fills, borders = (colors.to_rgba_array(colours, alpha) for alpha in (opacity, 0.2 + 2 * opacity))
+        axes.add_collection(PolyCollection(outlines, facecolors=fills, edgecolors=borders, linewidths=0.5))
+    axes.scatter(points[:, 0], points[:, 1], s=50 * scale, color=INK, linewidths=0, zorder=2)
+    caption = f"{_counted(hypergraph.num_nodes, 'node')}, {_counted(hypergraph.num_edges, 'hyperedge')}"
+    if shown.num_nodes < hypergraph.num_nodes or shown.num_edges == layout.MAX_EDGES:
+        caption += f"\n(excerpt: {shown.num_nodes:,} and {shown.num_edges:,})"
+    axes.set(xlim=(-1.12, 1.12), ylim=(-1.12, 1.12), xticks=[], yticks=[], aspect="equal", frame_on=False)
+    axes.set_xlabel(caption, color=MUTED, fontsize=8.5, labelpad=1)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _save(figure: Figure, path: str | os.PathLike[str]) -> None:
+    with replacing(path) as scratch:
+        figure.savefig(scratch, dpi=130, format=Path(path).suffix[1:] or "png")

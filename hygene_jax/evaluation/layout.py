@@ -1,0 +1,58 @@
+"""Where to draw a hypergraph's nodes, and which part of a large one to draw."""
+
+import numpy as np
+from jaxtyping import Float
+from scipy import sparse
+from scipy.sparse import csgraph
+from scipy.spatial import distance
+
+from hygene_jax.hypergraph import Hypergraph
+
+MAX_NODES = 350
+MAX_EDGES = 1500
+
+
+def excerpt(hypergraph: Hypergraph) -> Hypergraph:
+    """The distinct hyperedges; of a large hypergraph, those round one node of its largest component."""
+    if hypergraph.num_nodes > MAX_NODES:
+        labels = hypergraph.component_labels()
+        part_sizes = np.bincount(labels)
+        centre = int(np.argmax(labels == part_sizes.argmax()))
+        kept = np.lexsort((labels, -part_sizes[labels], _hops(hypergraph, centre)))[:MAX_NODES]
+        nodes, edges = hypergraph.incidence_matrix().tocsr()[kept].nonzero()
+        cut = Hypergraph.from_incidences(nodes, edges, MAX_NODES, hypergraph.num_edges)
+        hypergraph = cut.take_edges(np.flatnonzero(cut.sizes >= np.minimum(hypergraph.sizes, 2)))
+    distinct = hypergraph.merge_repeats()[0]
+    filled = np.random.default_rng(0).permutation(np.flatnonzero(distinct.sizes))
+    return distinct.take_edges(filled[:MAX_EDGES])
+
+
+def positions(hypergraph: Hypergraph) -> Float[np.ndarray, "nodes 2"]:
+    """Stress majorisation (Gansner, Koren and North 2004) from classical scaling, fitted into [-1, 1]."""
+    n = hypergraph.num_nodes
+    if n < 2:
+        return np.zeros((n, 2))
+    target = _hops(hypergraph, np.arange(n))
+    apart = np.isinf(target)
+    target[apart] = target[~apart].max() * 0.7 + 2
+    centred = target**2 - np.mean(target**2, axis=0)
+    values, vectors = np.linalg.eigh(centred.mean(axis=1, keepdims=True) - centred)
+    points = vectors[:, [-1, -2]] * np.sqrt(np.abs(values[[-1, -2]]) / 2)
+    points += np.random.default_rng(0).normal(0, 0.1, points.shape)  # Parts nodes that have equal distances.
+    weights = (1 - np.eye(n)) / np.maximum(target, 1) ** 2
+    weights /= weights.sum(axis=1, keepdims=True)
+    for _ in range(80):
+        push = weights * target / (distance.cdist(points, points) + 1e-9)
+        points = (weights - push) @ points + push.sum(axis=1, keepdims=True) * points
+    points *= np.where(
+        np.sum((points - points.mean(axis=0)) ** 3, axis=0) < 0, -1, 1
+    )  # Like shapes face alike.
+    points -= (points.max(axis=0) + points.min(axis=0)) / 2
+    return points / np.abs(points).max()
+
+
+def _hops(hypergraph: Hypergraph, sources: int | np.ndarray) -> np.ndarray:
+    """How many hyperedges it takes to get from the sources to each node."""
+    n, side = hypergraph.num_nodes, hypergraph.num_nodes + hypergraph.num_edges
+    links = np.ones(hypergraph.num_incidences), (hypergraph.members, n + hypergraph.owners)
+    return csgraph.dijkstra(sparse.csr_array(links, (side, side)), False, sources)[..., :n] / 2
