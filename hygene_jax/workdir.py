@@ -109,7 +109,13 @@ def claim(
 def locate(path: epath.PathLike) -> epath.Path:
     """The absolute form of a local path or bucket URL."""
     folder = epath.Path(path)
-    return folder if _is_bucket(folder) else folder.expanduser().resolve()
+    if not _is_bucket(folder):
+        return folder.expanduser().resolve()
+    import fsspec.config
+
+    # By default gcsfs keeps listings for ever, and would not see what other processes write.
+    fsspec.config.conf.setdefault("gcs", {}).setdefault("use_listings_cache", False)
+    return folder
 
 
 def list_names(folder: epath.Path) -> list[str]:
