@@ -1,0 +1,50 @@
+#!/usr/bin/env bash
+# What tpu.sh runs on each worker: install, start ARGUMENTS..., logs or stop.
+# The trainer outlives the connection, and any action may be repeated, as gcloud does when SSH drops.
+set -euo pipefail
+mkdir -p ~/hygene
+cd ~/hygene
+
+running() { ! flock --shared --nonblock lock true; }
+
+action=$1
+shift
+if [[ $action == install || $action == start ]] && running; then
+  echo "A trainer is running here already; it keeps its code and arguments." >&2
+  exit
+fi
+case $action in
+  install)
+    rm -rf code && mkdir code && tar -xzf ~/hygene.tar.gz -C code
+    python3 -m pip install --quiet --user uv # The TPU images' own Python is too old for JAX.
+    python3 -m uv venv --quiet --allow-existing --python 3.12 venv
+    python3 -m uv pip install --quiet --python venv/bin/python --requirements code/requirements.txt 'jax[tpu]'
+    ;;
+  start)
+    exec 9>lock
+    flock 9
+    rm -f status stopped
+    trap '' HUP
+    (
+      env --chdir=code "$PWD/venv/bin/python" -m hygene_jax.train --cluster=gcetpu "$@" 9>&- &
+      echo $! >pid
+      status=0
+      wait $! || status=$?
+      echo "$status" >status
+    ) </dev/null >>log 2>&1 &
+    ;;
+  logs)
+    flock --shared lock true &
+    tail --follow --lines=20 --sleep-interval=0.1 --pid=$! log
+    if [[ -e stopped ]]; then exit 130; fi
+    status=$(cat status 2>/dev/null) || status=137 # No status: the machine went down under the trainer.
+    exit "$status"
+    ;;
+  stop)
+    if running; then
+      touch stopped
+      kill -TERM "$(cat pid)"
+      flock --shared lock true
+    fi
+    ;;
+esac
