@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from jaxtyping import Int
     from scipy import sparse
 
+    from hygene_jax.formats.extras import Extras
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Hypergraph:
@@ -28,6 +30,7 @@ class Hypergraph:
     members: Int[np.ndarray, " incidences"]
     node_ids: Sequence[Hashable] | None = None
     edge_ids: Sequence[Hashable] | None = None
+    extras: Extras | None = None  # A file's weights, attributes, directions and coordinates.
 
     def __post_init__(self) -> None:
         self.offsets.flags.writeable = self.members.flags.writeable = False
