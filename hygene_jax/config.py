@@ -31,7 +31,9 @@ def load_config(spec: str, overrides: Mapping[str, Any] | None = None) -> Config
     for key, value in (overrides or {}).items():
         if key not in known:
             close = difflib.get_close_matches(key, known, n=1)
-            raise UserError(f"unknown config key {key!r}" + (f"; did you mean {close[0]!r}?" if close else ""))
+            raise UserError(
+                f"unknown config key {key!r}" + (f"; did you mean {close[0]!r}?" if close else "")
+            )
         config.update_from_flattened_dict({key: _typed_like(known[key], key, value)})
     return config
 

@@ -1,0 +1,1 @@
+"""From expansions to padded arrays of fixed shape, in NumPy."""

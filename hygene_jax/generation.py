@@ -1,0 +1,133 @@
+"""Growing hypergraphs from a single node: expand, denoise, refine, and again (algorithm 4)."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+
+import jax
+import numpy as np
+from jaxtyping import Int
+from ml_collections import ConfigDict
+
+from hygene_jax.batching.batch import Batch, select_graphs, to_batch
+from hygene_jax.batching.packing import Shape, first_fit, map_arrays, pack
+from hygene_jax.datasets.profile import Profile
+from hygene_jax.errors import UserError
+from hygene_jax.hierarchy.expansion import MANY_COPIES, Decision, Expansion, Splits, expand, refine
+from hygene_jax.hierarchy.finishing import edges_in_range
+from hygene_jax.hierarchy.level import Level
+from hygene_jax.hypergraph import Hypergraph, disjoint_union, offsets_of
+from hygene_jax.model.process import Outcome, Params, make_process
+
+# Components are grown together until they hold this many nodes and hyperedges, which bounds memory.
+_WAVE = 200_000
+
+
+class Sampler:
+    """The compiled sampler for one config and training set. It works with any weights, on all local devices."""
+
+    def __init__(self, config: ConfigDict, profile: Profile, shape: Shape) -> None:
+        self._config, self._profile, self._shape = config, profile, shape
+        process = make_process(config, profile.limits)
+        self._sample = jax.jit(
+            lambda params, batch, key: process.sample(params, batch, jax.random.wrap_key_data(key))
+        )
+
+    def sample(
+        self,
+        params: Params,
+        component_sizes: Sequence[Sequence[int]],
+        rng: np.random.Generator,
+        hyperedges: int | None = None,
+        progress: Callable[[int], object] = lambda nodes: None,
+    ) -> list[Hypergraph]:
+        """One hypergraph for each list of component sizes. `progress` is told of nodes as they are made."""
+        nodes = np.concatenate(component_sizes).astype(np.int64)
+        wanted = None
+        if hyperedges is not None:
+            wanted = np.concatenate([hyperedges * np.divide(sizes, sum(sizes)) for sizes in component_sizes])
+        edges, copies = self._profile.draw_densities(nodes, rng, wanted)
+        waves = offsets_of(nodes + edges)[:-1] // _WAVE
+        parts: dict[int, Hypergraph] = {}
+        for wave in np.unique(waves):
+            members = np.flatnonzero(waves == wave)
+            made = 0
+            for level, splits, indices in self.grow(
+                params, Level.roots(nodes[members], edges[members], copies[members]), rng
+            ):
+                for graph in np.flatnonzero(level.node_counts == level.final_nodes):
+                    parts[members[indices[graph]]] = self._finished(level, splits, graph, rng)
+                left = int(nodes[members].sum() - (level.final_nodes - level.node_counts).sum()) - made
+                progress(left)
+                made += left
+        spans = itertools.pairwise(offsets_of(np.array([len(sizes) for sizes in component_sizes])))
+        return [disjoint_union([parts[index] for index in range(*span)]) for span in spans]
+
+    def grow(
+        self, params: Params, level: Level, rng: np.random.Generator
+    ) -> Iterator[tuple[Level, Splits, Int[np.ndarray, " graphs"]]]:
+        """Every level from the roots on, with its splits and the indices of the roots that are still in it."""
+        weights = [jax.device_put(params, device) for device in jax.local_devices()]
+        splits, indices = Splits.none(level), np.arange(level.num_graphs)
+        while len(indices):
+            expansion = expand(level, splits)
+            decision = self._decide(weights, expansion, rng)
+            level, parents = refine(expansion, decision).merge_equal_edges()
+            # Siblings that came out equal are one hyperedge now, with the children of all.
+            children = np.bincount(parents, decision.splits.edges - 1).astype(np.int64) + 1
+            splits = decision.splits._replace(edges=children)
+            yield level, splits, indices
+            growing = level.node_counts < level.final_nodes
+            nodes, edges = growing[level.node_graph], growing[level.edge_graph]
+            children = np.minimum(children, self._config.coarsening.max_cluster)
+            splits = Splits(splits.nodes[nodes], splits.shares[nodes], children[edges])
+            level, indices = level.select(growing), indices[growing]
+
+    def _decide(self, weights: Sequence[Params], expansion: Expansion, rng: np.random.Generator) -> Decision:
+        level = expansion.candidates
+        blank = Decision(np.ones(len(expansion.origins), bool), level.edge_budgets, Splits.none(level))
+        batch = to_batch(expansion, blank, self._config.model.eigenvectors)
+        # A hypergraph that outgrows the usual shape gets a multiple of it; each is compiled once.
+        doublings = np.ceil(np.log2(np.maximum((batch.sizes() / self._shape[:2]).max(axis=1), 1))).astype(int)
+        kept, values = np.empty_like(blank.kept), np.empty((3, len(batch.rows.real)), np.int64)
+        for doubling in np.unique(doublings):
+            chosen = doublings == doubling
+            shape = Shape(
+                self._shape.rows << int(doubling), self._shape.incidences << int(doubling), self._shape.graphs
+            )
+            rows = chosen[batch.rows.graph]
+            kept[rows[batch.incidences.node]], values[:, rows] = self._run(
+                weights, select_graphs(batch, chosen), shape, rng
+            )
+        (_, budgets), (node_splits, edge_splits), (shares, _) = (
+            np.split(v, [level.union.num_nodes]) for v in values
+        )
+        return Decision(kept, budgets, Splits(node_splits, shares, edge_splits))
+
+    def _run(
+        self, weights: Sequence[Params], batch: Batch, shape: Shape, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        sizes = batch.sizes()
+        bins = first_fit(sizes, shape, np.argsort(-sizes.sum(axis=1), kind="stable"))
+        packed = pack(batch, bins, shape, self._config.model.partners)
+        keys = rng.integers(2**32, size=(bins.max() + 1, 2), dtype=np.uint32)
+        running = [
+            self._sample(params, map_arrays(lambda array, index=index: array[index], packed.batches), key)
+            for index, (key, params) in enumerate(zip(keys, itertools.cycle(weights)))
+        ]
+        outcome = Outcome(*(np.stack(field).ravel() for field in zip(*running, strict=True)))
+        if not outcome.finite.all():
+            raise UserError("the network's outputs are not finite; these weights cannot be sampled from")
+        values = np.stack([outcome.budget, outcome.split, outcome.share])
+        return outcome.kept[packed.incidence_places], values[:, packed.row_places]
+
+    def _finished(self, level: Level, splits: Splits, graph: int, rng: np.random.Generator) -> Hypergraph:
+        hypergraph, limits = level.hypergraph(graph), self._profile.limits
+        edges = edges_in_range(hypergraph, limits.min_size, limits.max_size)
+        copies = np.minimum(splits.edges[level.edge_offsets[graph] + edges], limits.max_copies)
+        if (many := copies == MANY_COPIES).any():
+            # Evenly spaced quantiles: the numbers are heavy-tailed, and independent draws would scatter the total.
+            quantiles = (rng.permutation(many.sum()) + rng.random(many.sum())) / many.sum()
+            copies[many] = np.take(
+                self._profile.many_copies, (quantiles * len(self._profile.many_copies)).astype(int)
+            )
+        return hypergraph.take_edges(np.repeat(edges, copies))

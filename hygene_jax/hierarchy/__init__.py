@@ -1,0 +1,1 @@
+"""Hypergraphs at many resolutions: coarsening, and the expansion that inverts it."""

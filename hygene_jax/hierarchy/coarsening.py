@@ -1,0 +1,143 @@
+"""Spectrum-preserving coarsening sequences (algorithm 1)."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+from ml_collections import ConfigDict
+from scipy import sparse
+
+from hygene_jax.hierarchy import matching
+from hygene_jax.hierarchy.level import Level, sum_by
+from hygene_jax.hierarchy.matching import Pairs
+from hygene_jax.hierarchy.spectra import Clique, clique_expansion, variation_basis
+from hygene_jax.hypergraph import Hypergraph, disjoint_union
+
+# Below this many nodes a level always takes the largest reduction.
+SMALL_LEVEL = 16
+# Neighbours alone must be able to merge away this share of the nodes, or leaves merge too.
+_STALLED = 0.1
+
+
+class Source(NamedTuple):
+    """A connected hypergraph with its repeats merged, and what all its coarsenings share."""
+
+    hypergraph: Hypergraph
+    copies: Int[np.ndarray, " hyperedges"]
+    clique: Clique
+    basis: Float[np.ndarray, "nodes k"]
+
+    @classmethod
+    def of(cls, connected: Hypergraph, settings: ConfigDict) -> "Source":
+        hypergraph, copies = connected.merge_repeats()
+        clique = clique_expansion(hypergraph)
+        return cls(
+            hypergraph, copies, clique, variation_basis(clique, hypergraph.num_nodes, settings.eigenpairs)
+        )
+
+
+class Step(NamedTuple):
+    fine: Level
+    coarse: Level
+    node_parents: Int[np.ndarray, " fine_nodes"]
+    edge_parents: Int[np.ndarray, " fine_hyperedges"]
+
+
+def coarsen(sources: Sequence[Source], settings: ConfigDict, rng: np.random.Generator) -> Iterator[Step]:
+    """Coarsens all sources together, finest step first. The last step leaves every root as it is."""
+    level = _finest_level(sources)
+    starts = np.repeat(level.node_offsets[:-1], [len(source.clique.low) for source in sources])
+    low, high, weights = map(np.concatenate, zip(*(source.clique for source in sources), strict=True))
+    clique = Clique(low + starts, high + starts, weights)
+    basis = np.concatenate([source.basis for source in sources])
+    while True:
+        step = _merge(level, _pairs_to_merge(level, clique, basis, settings, rng))
+        yield step
+        if level.union.num_nodes == level.num_graphs:
+            return
+        level, parents = step.coarse, step.node_parents
+        clique = Clique.summing(
+            parents[clique.low], parents[clique.high], clique.weights, level.union.num_nodes
+        )
+        scales = 1 / np.sqrt(np.bincount(parents)[parents])
+        basis = sparse.csc_array((scales, parents, np.arange(len(parents) + 1))) @ basis
+
+
+def _finest_level(sources: Sequence[Source]) -> Level:
+    union, graphs = disjoint_union([source.hypergraph for source in sources]), np.arange(len(sources))
+    nodes = np.array([source.hypergraph.num_nodes for source in sources])
+    edges = np.array([source.hypergraph.num_edges for source in sources])
+    return Level(
+        union,
+        np.repeat(graphs, nodes),
+        np.repeat(graphs, edges),
+        np.ones(union.num_nodes, np.int64),
+        np.ones(union.num_edges, np.int64),
+        nodes,
+        np.array([source.copies.mean() for source in sources]),
+    )
+
+
+def _pairs_to_merge(
+    level: Level, clique: Clique, basis: np.ndarray, settings: ConfigDict, rng: np.random.Generator
+) -> Pairs:
+    counts = level.node_counts
+    drawn = rng.uniform(settings.min_reduction, settings.max_reduction, level.num_graphs)
+    quotas = (np.where(counts < SMALL_LEVEL, settings.max_reduction, drawn) * counts).astype(np.int64) + 1
+
+    def choose(pairs: Pairs, wanted: np.ndarray) -> tuple[Pairs, np.ndarray]:
+        random = settings.cost == "random"
+        costs = rng.random(pairs.shape[1]) if random else variation_costs(level, clique, basis, pairs)
+        # The jitter breaks ties, which would otherwise follow the numbering of the nodes.
+        order = np.argsort((costs + 1e-12) * rng.uniform(1, 1 + 1e-6, len(costs)))
+        skipped = rng.random(len(order)) < settings.skip_probability
+        pairs = pairs[:, np.concatenate([order[~skipped], order[skipped]])]
+        chosen = matching.choose_pairs(level, pairs, quotas * wanted, settings.max_cluster)
+        return chosen, np.bincount(level.node_graph[chosen[0]], minlength=level.num_graphs)
+
+    neighbours = np.stack([clique.low, clique.high])
+    chosen, merged = choose(neighbours, counts > 1)
+    stalled = merged < np.minimum(quotas, _STALLED * counts - 1)
+    if not (settings.merge_leaves and stalled.any()):
+        return chosen
+    leaves, is_hub = matching.leaf_pairs(level.union, rng)
+    pairs = np.concatenate([neighbours, leaves], axis=1)
+    other, merged_otherwise = choose(pairs[:, ~is_hub[pairs].any(axis=0)], stalled)
+    better = (merged_otherwise > 2 * merged)[level.node_graph]
+    return np.concatenate([chosen[:, ~better[chosen[0]]], other[:, better[other[0]]]], axis=1)
+
+
+def variation_costs(
+    level: Level, clique: Clique, basis: Float[np.ndarray, "nodes k"], pairs: Pairs
+) -> Float[np.ndarray, " pairs"]:
+    """(d_u + d_v) / 2 * |A_u - A_v|^2, with A = B (B^T L B)^(-1/2) for each hypergraph."""
+    num_nodes, width = basis.shape
+    # Block-sparse rows put each hypergraph's basis in columns of its own.
+    blocks = sparse.bsr_array(
+        (basis[:, None], level.node_graph, np.arange(num_nodes + 1)),
+        shape=(num_nodes, level.num_graphs * width),
+    )
+    gram = (blocks.T @ (clique.laplacian(num_nodes) @ basis)).reshape(-1, width, width)
+    # The ridge stands in for the pseudo-inverse: differences of rows have no part in the null space.
+    ridge = 1e-9 * np.trace(gram, axis1=1, axis2=2)[:, None, None] + 1e-12
+    whitening = np.linalg.inv(np.linalg.cholesky(gram + ridge * np.eye(width))).transpose(0, 2, 1)
+    whitened = blocks @ whitening.reshape(-1, width)
+    gaps, degrees = whitened[pairs[0]] - whitened[pairs[1]], clique.degrees(num_nodes)
+    return (degrees[pairs[0]] + degrees[pairs[1]]) / 2 * np.einsum("ij,ij->i", gaps, gaps)
+
+
+def _merge(level: Level, pairs: Pairs) -> Step:
+    """Definition 3: the pairs become nodes, and hyperedges that then coincide become one."""
+    stays = np.ones(level.union.num_nodes, bool)
+    stays[pairs[1]] = False
+    parents, count = stays.cumsum() - 1, int(stays.sum())
+    parents[pairs[1]] = parents[pairs[0]]
+    coarse, edge_parents = dataclasses.replace(
+        level,
+        union=matching.rename_nodes(level.union, parents, count),
+        node_graph=level.node_graph[stays],
+        node_budgets=sum_by(parents, level.node_budgets, count),
+    ).merge_equal_edges()
+    return Step(level, coarse, parents, edge_parents)

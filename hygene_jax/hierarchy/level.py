@@ -1,0 +1,102 @@
+"""One resolution of many hypergraphs, held side by side so that NumPy treats them all at once."""
+
+import dataclasses
+import functools
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from hygene_jax.hypergraph import Hypergraph, offsets_of
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Level:
+    """A disjoint union of connected hypergraphs, with nodes and hyperedges sorted by hypergraph.
+
+    A budget is the number of finest nodes, or distinct finest hyperedges, that a cluster stands for.
+    """
+
+    union: Hypergraph
+    node_graph: Int[np.ndarray, " nodes"]
+    edge_graph: Int[np.ndarray, " hyperedges"]
+    node_budgets: Int[np.ndarray, " nodes"]
+    edge_budgets: Int[np.ndarray, " hyperedges"]
+    final_nodes: Int[np.ndarray, " graphs"]
+    mean_copies: Float[np.ndarray, " graphs"]
+
+    @classmethod
+    def roots(
+        cls,
+        nodes: Int[np.ndarray, " graphs"],
+        edges: Int[np.ndarray, " graphs"],
+        mean_copies: Float[np.ndarray, " graphs"],
+    ) -> "Level":
+        """Where generation starts: one node in one hyperedge, holding the whole budgets."""
+        graphs = np.arange(len(nodes))
+        union = Hypergraph(len(nodes), np.arange(len(nodes) + 1), graphs.copy())
+        return cls(union, graphs, graphs, nodes, edges, nodes, mean_copies)
+
+    @property
+    def num_graphs(self) -> int:
+        return len(self.final_nodes)
+
+    @functools.cached_property
+    def node_counts(self) -> Int[np.ndarray, " graphs"]:
+        return np.bincount(self.node_graph, minlength=self.num_graphs)
+
+    @functools.cached_property
+    def edge_counts(self) -> Int[np.ndarray, " graphs"]:
+        return np.bincount(self.edge_graph, minlength=self.num_graphs)
+
+    @functools.cached_property
+    def node_offsets(self) -> Int[np.ndarray, " graphs+1"]:
+        return offsets_of(self.node_counts)
+
+    @functools.cached_property
+    def edge_offsets(self) -> Int[np.ndarray, " graphs+1"]:
+        return offsets_of(self.edge_counts)
+
+    def hypergraph(self, graph: int) -> Hypergraph:
+        offsets = self.union.offsets[self.edge_offsets[graph] : self.edge_offsets[graph + 1] + 1]
+        members = self.union.members[offsets[0] : offsets[-1]] - self.node_offsets[graph]
+        return Hypergraph(int(self.node_counts[graph]), offsets - offsets[0], members)
+
+    def select(self, chosen: np.ndarray) -> "Level":
+        """The hypergraphs for which `chosen` is True."""
+        nodes, edges = chosen[self.node_graph], np.flatnonzero(chosen[self.edge_graph])
+        kept, graph_index = self.union.take_edges(edges), chosen.cumsum() - 1
+        return Level(
+            Hypergraph(int(nodes.sum()), kept.offsets, (nodes.cumsum() - 1)[kept.members]),
+            graph_index[self.node_graph[nodes]],
+            graph_index[self.edge_graph[edges]],
+            self.node_budgets[nodes],
+            self.edge_budgets[edges],
+            self.final_nodes[chosen],
+            self.mean_copies[chosen],
+        )
+
+    def merge_equal_edges(self) -> tuple["Level", Int[np.ndarray, " hyperedges"]]:
+        """Equal hyperedges become one, with the sum of their budgets. Also returns where each went."""
+        first, classes = self.union.edge_classes()
+        is_first = np.zeros(self.union.num_edges, bool)
+        is_first[first] = True
+        kept, parents = np.flatnonzero(is_first), (is_first.cumsum() - 1)[first][classes]
+        merged = dataclasses.replace(
+            self,
+            union=self.union.take_edges(kept),
+            edge_graph=self.edge_graph[kept],
+            edge_budgets=sum_by(parents, self.edge_budgets, len(kept)),
+        )
+        return merged, parents
+
+
+def sum_by(groups: Int[np.ndarray, " n"], values: Int[np.ndarray, " n"], count: int) -> np.ndarray:
+    return np.bincount(groups, values, count).astype(np.int64)
+
+
+def rank_in_group(groups: Int[np.ndarray, " n"]) -> Int[np.ndarray, " n"]:
+    """How many earlier entries belong to the same group."""
+    order = np.argsort(groups, kind="stable")
+    ranks = np.empty(len(groups), np.int64)
+    ranks[order] = np.arange(len(groups)) - offsets_of(np.bincount(groups))[groups[order]]
+    return ranks

@@ -1,0 +1,1 @@
+"""The networks and the noise processes that they learn to undo."""

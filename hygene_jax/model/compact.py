@@ -1,0 +1,85 @@
+"""The default network: a Local PPGN with one state for each row and incidence, and residual updates."""
+
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from hygene_jax.batching.batch import Batch
+from hygene_jax.model.segments import among_siblings, at_both_ends, take
+
+
+def _normalised(states: Array) -> Array:
+    squares = jnp.mean(jnp.square(states.astype(jnp.float32)), axis=-1, keepdims=True)
+    return (states * jax.lax.rsqrt(squares + 1e-6)).astype(states.dtype)
+
+
+class _Layer(nn.Module):
+    dtype: Any
+
+    @nn.compact
+    def __call__(
+        self, states: tuple[Array, Array], batch: Batch, alive: Array, scale: Array
+    ) -> tuple[tuple[Array, Array], None]:
+        rows, incidences = states
+        width, narrow = rows.shape[-1], incidences.shape[-1]
+
+        def dense(name: str, features: int, inputs: Array, bias: bool = False) -> Array:
+            return nn.Dense(features, use_bias=bias, dtype=self.dtype, name=name)(inputs)
+
+        normal = _normalised(rows)
+        ends = dense("ends", narrow, normal)
+        at_node, at_edge = take(ends, batch.incidences.node), take(ends, batch.incidences.edge)
+        # The PPGN product A_ii B_ij + A_ij B_jj, with A_ij = B_ij; a bipartite graph has no other terms.
+        own = dense("own", narrow, incidences, bias=True)
+        message = nn.relu(own + at_node + at_edge + 0.5 * (at_node * own + incidences * at_edge)) * alive
+        received = (at_both_ends(batch, message) * scale).astype(self.dtype)
+        siblings = among_siblings(batch, ends).astype(self.dtype) - ends
+        hidden = dense("hidden", 2 * width, jnp.concatenate([normal, received, siblings], axis=-1), bias=True)
+        rows += 0.5 * dense("update", width, nn.relu(hidden))
+        return (rows, _normalised(incidences + dense("pass", narrow, message))), None
+
+
+class CompactPPGN(nn.Module):
+    """Maps features of rows and incidences to outputs for both. An incidence's outputs also read its twin."""
+
+    width: int
+    incidence_width: int
+    layers: int
+    row_outputs: int
+    incidence_outputs: int
+    dtype: Any = jnp.float32
+
+    @nn.compact
+    def __call__(self, batch: Batch, rows: Array, incidences: Array, alive: Array) -> tuple[Array, Array]:
+        def dense(name: str, features: int, inputs: Array) -> Array:
+            return nn.Dense(features, dtype=self.dtype, name=name)(inputs)
+
+        def head(name: str, features: int, inputs: Array) -> Array:
+            return nn.Dense(features, kernel_init=nn.initializers.zeros, name=name)(inputs)
+
+        states = (
+            dense("row_input", self.width, rows),
+            dense("incidence_input", self.incidence_width, incidences),
+        )
+        scale = jax.lax.rsqrt(at_both_ends(batch, alive) + 1)[:, None]
+        # Stacked weights let the optimiser treat all layers in one operation.
+        stack = nn.scan(
+            _Layer,
+            variable_axes={"params": 0},
+            split_rngs={"params": True},
+            in_axes=nn.broadcast,
+            length=self.layers,
+            unroll=self.layers,
+        )
+        (rows, incidences), _ = stack(self.dtype, name="layers")(
+            states, batch, alive[:, None].astype(self.dtype), scale
+        )
+        rows = _normalised(rows)
+        ends = dense("ends", self.incidence_width, rows)
+        own = nn.relu(incidences + take(ends, batch.incidences.node) + take(ends, batch.incidences.edge))
+        both = jnp.concatenate([own, take(own, batch.incidences.twin)], axis=-1)
+        pair = nn.relu(dense("pair", self.incidence_width, both))
+        return head("row_head", self.row_outputs, rows), head("incidence_head", self.incidence_outputs, pair)

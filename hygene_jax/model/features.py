@@ -1,0 +1,119 @@
+"""What the compact network is told about a state. It is local and relative, so it carries over to any size."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from hygene_jax.batching.batch import Batch
+from hygene_jax.datasets.profile import Limits
+from hygene_jax.model.rules import Family, Options, Phase, State
+from hygene_jax.model.segments import at_both_ends, at_edges, at_nodes, columns, group_sum, take
+
+
+def row_features(batch: Batch, family: Family, state: State, options: Options, limits: Limits) -> Array:
+    rows, incidences, graphs = batch.rows, batch.incidences, batch.graphs
+    kept, presence = state.alive & ~state.open_incidences, state.alive * (1 - state.open_incidences / 2)
+    shared = kept & family.paired & take(kept, incidences.twin)
+    kept_count, open_count, shared_count = at_both_ends(batch, columns(kept, state.open_incidences, shared)).T
+    budget, degree = options.estimate, kept_count + open_count / 2
+    # The finest hyperedges that touch a node, or the finest nodes that a hyperedge spans.
+    mass = at_nodes(batch, presence * take(budget, incidences.edge))
+    mass = jnp.maximum(mass + at_edges(batch, presence * take(budget, incidences.node)), 0.5)
+    largest = jnp.where(rows.is_edge, limits.max_edges, limits.max_nodes)
+    whole = jnp.where(
+        rows.is_edge, take(graphs.final_nodes, rows.graph), take(graphs.final_edges, rows.graph)
+    )
+    is_edge = rows.is_edge[:, None]
+    return columns(
+        take(graph_features(batch, limits), rows.graph),
+        jax.nn.one_hot(state.phase + len(Phase) * rows.is_edge, 2 * len(Phase)),
+        family.is_finest,
+        rows.whole,
+        state.open_rows,
+        options.unknown_budget,
+        _count(family.siblings - 1, 2),
+        _count(jnp.minimum(budget, largest) - 1, 4),
+        _count(kept_count, 5),
+        _count(open_count, 3),
+        _count(shared_count, 2),
+        _count(options.splitting, 2),
+        _count(state.split - 1, 2),
+        _count(jnp.clip(mass - degree, 0, largest), 3),
+        _count(jnp.clip(limits.max_size - options.size, 0, 3), 2) * is_edge,
+        _count(jnp.clip(options.capacity - budget, 0, 100), 2) * is_edge,
+        columns(jnp.log(budget / options.capacity) / 4, options.low == options.high) * is_edge,
+        jnp.log(budget / rows.parent_budget),
+        jnp.log(state.share / jnp.maximum(state.budget, 1)) * ~rows.is_edge,
+        (state.share == 1) & (state.split > 1),
+        jnp.log(mass / budget),
+        jnp.log(rows.parent_degree) / 2,
+        2 * degree / rows.parent_degree - 1,
+        2 * mass / whole,
+        mass >= whole,
+        jnp.abs(_spectral(batch)),
+    )
+
+
+def graph_features(batch: Batch, limits: Limits) -> Array:
+    graphs = batch.graphs
+    return columns(
+        jnp.log(jnp.minimum(graphs.final_nodes / graphs.nodes, limits.max_nodes)) / 2,
+        jnp.log(graphs.final_edges / graphs.final_nodes),
+        jnp.log(graphs.edges / graphs.nodes),
+        2 * jnp.log(graphs.mean_copies),
+        jnp.sqrt(jnp.maximum(graphs.eigenvalues, 0)),
+    )
+
+
+def incidence_features(batch: Batch, family: Family, state: State, options: Options) -> Array:
+    incidences, is_open = batch.incidences, state.open_incidences
+    kept = state.alive & ~is_open
+    in_siblings = options.in_cell - columns(kept, is_open)
+    spectral = _spectral(batch)
+    at_node, at_edge = take(spectral, incidences.node), take(spectral, incidences.edge)
+    return columns(
+        is_open,
+        family.paired,
+        family.paired & take(kept, incidences.twin),
+        family.paired & options.tied,
+        options.pairs & is_open[:, None],
+        in_siblings,
+        take(in_siblings[:, 0], incidences.twin) * family.paired,
+        at_node * at_edge,
+        jnp.abs(at_node - at_edge),
+        _overlap_features(batch, state, options),
+    )
+
+
+def _overlap_features(batch: Batch, state: State, options: Options) -> Array:
+    """How many other hyperedges the node shares with the others in this one.
+
+    These are closed walks of length four, which messages between neighbours cannot count.
+    """
+    assert batch.overlaps is not None
+    partner, link = batch.overlaps
+    index = jnp.arange(len(partner))[:, None]
+    kept = state.alive & ~state.open_incidences
+    others = take(state.alive, partner) & (partner != index) & (partner != batch.incidences.twin[:, None])
+    possible = others & state.alive[:, None]
+    certain = possible & kept[:, None] & take(kept, partner)
+    weight = possible * take(options.estimate, batch.incidences.edge)[:, None] * (0.25 + 0.75 * certain)
+    own = jnp.stack([certain, possible & ~certain, weight], axis=-1).astype(jnp.float32)
+    totals = take(group_sum(own.reshape(-1, 3), link.ravel(), link.size), link)
+    sure, maybe, mass = jnp.moveaxis(jnp.maximum(totals - own, 0), -1, 0)
+    seen = [sure == 0, sure == 1, jnp.log1p(sure), sure + maybe == 0, jnp.log1p(maybe), jnp.log1p(mass)]
+    presence = others * (0.5 + 0.5 * take(kept, partner))
+    total = jnp.maximum(presence.sum(axis=1), 0.5)
+    return columns(*(2 * (feature * presence).sum(axis=1) / total for feature in seen))
+
+
+def _spectral(batch: Batch) -> Array:
+    """Eigenvector entries at a scale that does not depend on size or degree."""
+    rows = batch.rows
+    scale = jnp.sqrt(take(batch.graphs.coarse_incidences, rows.graph) / rows.parent_degree)
+    return jnp.arcsinh(rows.eigenvectors * scale[:, None])
+
+
+def _count(value: Array, exact: int) -> Array:
+    """A number from 0 up: its logarithm, and a flag for each of the first few whole values."""
+    return columns(jnp.log1p(value), value[:, None] == jnp.arange(exact))

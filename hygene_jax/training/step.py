@@ -1,0 +1,87 @@
+"""The optimiser, and one training step on all devices."""
+
+from collections.abc import Callable
+from typing import Any, TypedDict
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+from ml_collections import ConfigDict
+
+from hygene_jax.batching.batch import Batch
+from hygene_jax.model.process import Params, Process
+
+_AXIS = "devices"
+
+
+class TrainState(TypedDict):
+    params: Params
+    averaged: Params
+    optimizer: optax.OptState
+
+
+def learning_rate(settings: ConfigDict, step: Array | int) -> Array:
+    """A linear warm-up, a plateau, and a linear fall to zero over the last `decay` of the steps."""
+    rising = (step + 1) / (settings.warmup + 1)
+    falling = (settings.steps - step) / max(settings.decay * settings.steps, 1)
+    return settings.learning_rate * jnp.minimum(jnp.minimum(rising, falling), 1)
+
+
+def make_optimizer(settings: ConfigDict) -> optax.GradientTransformation:
+    def rate(step: Any) -> Array:
+        return learning_rate(settings, step)
+
+    def matrices(params: Params) -> Any:
+        """Muon takes the kernels, stacked ones too; the heads and biases are left to Adam."""
+
+        def axes(path: tuple[Any, ...], leaf: Array) -> Any:
+            is_hidden = path[-1].key == "kernel" and not path[-2].key.endswith("head")
+            return optax.contrib.MuonDimensionNumbers(leaf.ndim - 2, leaf.ndim - 1) if is_hidden else None
+
+        return jax.tree.map_with_path(axes, params)
+
+    if settings.optimizer == "adam":
+        inner = optax.adam(rate)
+    else:
+        inner = optax.contrib.muon(
+            rate,
+            weight_decay=settings.weight_decay,
+            muon_weight_dimension_numbers=matrices,
+            consistent_rms=0.2,
+        )
+    return optax.chain(optax.clip_by_global_norm(settings.clip_norm), inner)
+
+
+def initial_state(process: Process, settings: ConfigDict, key: Array, batch: Batch) -> TrainState:
+    params = process.init(key, batch)
+    return TrainState(params=params, averaged=params, optimizer=make_optimizer(settings).init(params))
+
+
+def mean_gradient(process: Process, params: Params, batch: Batch, key: Array) -> tuple[Array, Params]:
+    """Inside `on_all_devices`: the loss and its gradient, averaged over the devices' batches."""
+    key = jax.random.fold_in(key, jax.lax.axis_index(_AXIS))
+    return jax.lax.pmean(jax.value_and_grad(process.loss)(params, batch, key), _AXIS)
+
+
+def on_all_devices(function: Callable[[Any, Batch, Any], Any]) -> Callable[[Any, Batch, Any], Any]:
+    """Only the batch has a device axis, so a checkpoint does not depend on the number of devices."""
+    return jax.pmap(function, _AXIS, in_axes=(None, 0, None), out_axes=None)
+
+
+def make_step(
+    process: Process, config: ConfigDict
+) -> Callable[[TrainState, Batch, Any], tuple[TrainState, Array]]:
+    optimizer = make_optimizer(config.train)
+
+    def train_step(state: TrainState, batch: Batch, step: Array) -> tuple[TrainState, Array]:
+        key = jax.random.fold_in(jax.random.key(config.seed), step)
+        loss, gradient = mean_gradient(process, state["params"], batch, key)
+        updates, optimizer_state = optimizer.update(gradient, state["optimizer"], state["params"])
+        params = optax.apply_updates(state["params"], updates)
+        # Early on the average has a short memory, so that it forgets the initial weights.
+        weight = jnp.maximum(1 - config.train.average_decay, 10 / (step + 10))
+        averaged = optax.incremental_update(params, state["averaged"], weight)
+        return TrainState(params=params, averaged=averaged, optimizer=optimizer_state), loss
+
+    return on_all_devices(train_step)
