@@ -1,9 +1,11 @@
 """The settings that all generator configs share, and their presets. docs/configuration.md explains each."""
 
+import math
 from typing import Any
 
 from ml_collections import ConfigDict
 
+from hygene_jax.config import flatten
 from hygene_jax.errors import UserError
 
 _DEFAULTS: dict[str, Any] = {
@@ -40,7 +42,7 @@ _DEFAULTS: dict[str, Any] = {
         "checkpoint_every": 1000,
         "validate_every": 2500,
         "log_every": 100,
-        "workers": 0,
+        "workers_per_device": 1,
     },
 }
 
@@ -57,6 +59,51 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "train.log_every": 50,
     },
 }
+
+# What a resumed run may set anew. The data is compared by its content, wherever it now lies.
+MAY_CHANGE = (
+    "data.path",
+    "data.format",
+    *(f"train.{key}" for key in _DEFAULTS["train"] if key != "optimizer"),
+)
+
+_CHOICES = {
+    "data.repeats": ("keep", "collapse"),
+    "coarsening.cost": ("variation", "random"),
+    "model.dtype": ("float32", "bfloat16"),
+    "train.optimizer": ("muon", "adam"),
+}
+# Numbers that are not listed must be positive.
+_RANGES = {
+    "seed": (0, 2**31 - 1),
+    "coarsening.min_reduction": (0, 0.5),
+    "coarsening.max_reduction": (0, 0.5),
+    "coarsening.skip_probability": (0, 1),
+    "coarsening.max_cluster": (3, 256),
+    "coarsening.eigenpairs": (2, 64),
+    "model.eigenvectors": (0, 64),
+    "diffusion.probability_floor": (0, 0.5),
+    "train.warmup": (0, math.inf),
+    "train.decay": (0, 1),
+    "train.weight_decay": (0, 1),
+    "train.average_decay": (0, 1),
+}
+
+
+def check_config(config: ConfigDict) -> None:
+    settings = dict(flatten(config.to_dict()))
+    if missing := [key for key, _ in flatten(_DEFAULTS) if key not in settings]:
+        raise UserError(f"this is not a generator's config: it has no {missing[0]!r}")
+    for key, value in settings.items():
+        if key in _CHOICES and value not in _CHOICES[key]:
+            raise UserError(f"{key} is one of {', '.join(_CHOICES[key])}, not {value!r}")
+        if key in _RANGES:
+            if not _RANGES[key][0] <= value <= _RANGES[key][1]:
+                raise UserError(f"{key} must be from {_RANGES[key][0]} to {_RANGES[key][1]}, not {value}")
+        elif type(value) in (int, float) and not value > 0:
+            raise UserError(f"{key} must be positive, not {value}")
+    if config.coarsening.min_reduction > config.coarsening.max_reduction:
+        raise UserError("coarsening.min_reduction must not exceed coarsening.max_reduction")
 
 
 def generator_config(preset: str, own: dict[str, Any]) -> ConfigDict:

@@ -9,7 +9,7 @@ from jaxtyping import Int
 from ml_collections import ConfigDict
 
 from hygene_jax.batching.batch import Batch, select_graphs, to_batch
-from hygene_jax.batching.packing import Shape, first_fit, map_arrays, pack
+from hygene_jax.batching.packing import Shape, batch_at, first_fit, pack
 from hygene_jax.datasets.profile import Profile
 from hygene_jax.errors import UserError
 from hygene_jax.hierarchy.expansion import MANY_COPIES, Decision, Expansion, Splits, expand, refine
@@ -111,7 +111,7 @@ class Sampler:
         packed = pack(batch, bins, shape, self._config.model.partners)
         keys = rng.integers(2**32, size=(bins.max() + 1, 2), dtype=np.uint32)
         running = [
-            self._sample(params, map_arrays(lambda array, index=index: array[index], packed.batches), key)
+            self._sample(params, batch_at(packed.batches, index), key)
             for index, (key, params) in enumerate(zip(keys, itertools.cycle(weights)))
         ]
         outcome = Outcome(*(np.stack(field).ravel() for field in zip(*running, strict=True)))

@@ -105,3 +105,7 @@ def map_arrays(function: Callable[..., np.ndarray], *batches: Batch) -> Batch:
     groups: Any = zip(*batches, strict=True)
     tables: list[Any] = [type(group[0])(*map(function, *group)) for group in groups]
     return Batch(*tables)
+
+
+def batch_at(batches: Batch, index: int) -> Batch:
+    return map_arrays(lambda array: array[index], batches)

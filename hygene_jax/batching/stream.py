@@ -1,156 +1,124 @@
-"""Training batches from fresh coarsenings. Each follows from the seed, the step and the device alone."""
+"""Worker processes that make batches while the device trains.
 
-import collections
-import functools
+A batch follows from the seed, the step and the device's global index alone. Workers are plain
+subprocesses: unlike a `multiprocessing` pool they do not run the user's script again, and cannot
+hang the trainer by dying in the middle of a message.
+"""
+
+import contextlib
+import io
 import itertools
-import math
-import multiprocessing
+import json
 import os
 import signal
-import threading
-from collections.abc import Generator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from multiprocessing.connection import wait
-from typing import NamedTuple
+import subprocess
+import sys
+from collections.abc import Generator, Iterable, Sequence
+from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 from ml_collections import ConfigDict
 from threadpoolctl import threadpool_limits
 
-from hygene_jax.batching.batch import Batch, join, select_graphs, to_batch
-from hygene_jax.batching.packing import Shape, first_fit, map_arrays, pack
-from hygene_jax.batching.patches import cut_patches
+from hygene_jax.batching.batch import Batch, Graphs, Incidences, Overlaps, Rows
+from hygene_jax.batching.chunks import BatchMaker, Layout
+from hygene_jax.batching.packing import Shape, batch_at, map_arrays
 from hygene_jax.errors import UserError
-from hygene_jax.hierarchy.coarsening import Source
-from hygene_jax.hierarchy.expansion import examples
 from hygene_jax.hypergraph import Hypergraph
-
-# A level gives at most this many patches, so that the few coarse clusters of a huge input are seen too.
-_PATCHES_PER_LEVEL = 8
-_SURVEY_ENTRIES = 30_000
-
-
-class Layout(NamedTuple):
-    shape: Shape
-    chunk: int  # Batches that are made together, from one set of coarsenings.
-    growth: float  # Entries in a coarsening sequence's examples for each entry of its source.
-
-
-class BatchMaker:
-    def __init__(self, components: Sequence[Hypergraph], config: ConfigDict) -> None:
-        self._config = config
-        self._source = functools.cache(lambda index: Source.of(components[index], config.coarsening))
-        distinct = (component.merge_repeats()[0] for component in components)
-        self._entries = np.array([h.num_nodes + h.num_edges + h.num_incidences for h in distinct])
-
-    def survey(self) -> Layout:
-        """Fits the batch shape to a trial coarsening of the largest component and some others."""
-        rng, settings = np.random.default_rng(0), self._config.batch
-        chosen = np.union1d(self._draw(_SURVEY_ENTRIES, rng), [self._entries.argmax()])
-        levels = [
-            (example.expansion.candidates, example.is_new)
-            for example in examples([self._source(index) for index in chosen], self._config.coarsening, rng)
-        ]
-        rows = np.concatenate([(level.node_counts + level.edge_counts)[new] for level, new in levels])
-        incidences = np.concatenate(
-            [np.diff(level.union.offsets[level.edge_offsets])[new] for level, new in levels]
-        )
-        entries = rows + incidences
-        size = int(np.clip(entries.max(), settings.size, max(settings.size, settings.max_size)))
-        used = np.minimum(entries, _PATCHES_PER_LEVEL * size)
-        row_share = np.average(rows / entries, weights=used)
-        row_count, incidence_count = (
-            max(256, 64 * round(size * part / 64)) for part in (row_share, 1 - row_share)
-        )
-        shape = Shape(row_count, incidence_count, row_count // 4)
-        longest = used.sum() * self._entries.max() / self._entries[chosen].sum()
-        return Layout(
-            shape, max(settings.chunk, int(longest / size)), used.sum() / self._entries[chosen].sum()
-        )
-
-    def chunk(self, layout: Layout, rng: np.random.Generator) -> Batch:
-        """`layout.chunk` batches, along a leading axis."""
-        shape, pieces, made = layout.shape, [], 0
-        wanted = layout.chunk * (shape.rows + shape.incidences)
-        while made < wanted:
-            pieces += self._examples(self._draw(1.05 * (wanted - made) / layout.growth, rng), shape, rng)
-            made = sum(len(piece.rows.real) + len(piece.incidences.real) for piece in pieces)
-        batch = join(pieces)
-        bins = first_fit(batch.sizes(), shape, rng.permutation(len(batch.graphs.real)))
-        used = bins < layout.chunk
-        shuffled = rng.permutation(layout.chunk)[bins[used]]
-        return pack(select_graphs(batch, used), shuffled, shape, self._config.model.partners).batches
-
-    def _draw(self, entries: float, rng: np.random.Generator) -> np.ndarray:
-        """Components in shuffled rounds, until they hold that many entries."""
-        rounds = math.ceil(entries / self._entries.sum())
-        order = np.concatenate([rng.permutation(len(self._entries)) for _ in range(rounds)])
-        return order[: np.searchsorted(self._entries[order].cumsum(), entries) + 1]
-
-    def _examples(self, chosen: np.ndarray, shape: Shape, rng: np.random.Generator) -> list[Batch]:
-        pieces = []
-        for example in examples([self._source(index) for index in chosen], self._config.coarsening, rng):
-            batch = to_batch(example.expansion, example.truth, self._config.model.eigenvectors)
-            loads = (batch.sizes() / shape[:2]).max(axis=1)
-            pieces.append(select_graphs(batch, example.is_new & (loads <= 1)))
-            for graph in np.flatnonzero(loads > 1):
-                count = min(_PATCHES_PER_LEVEL, round(loads[graph]))
-                pieces += cut_patches(select_graphs(batch, np.arange(len(loads)) == graph), shape, count, rng)
-        return pieces
 
 
 def stream_batches(
     components: Sequence[Hypergraph], config: ConfigDict, layout: Layout, devices: Sequence[int], start: int
 ) -> Generator[Batch, None, None]:
-    """The batches of steps `start`, `start + 1`, ..., one along the leading axis for each global device index."""
-    workers = config.train.workers or max(1, min(2 * len(devices), (os.cpu_count() or 1) // 2))
-    pool = ProcessPoolExecutor(
-        workers,
-        multiprocessing.get_context("spawn"),
-        initializer=_start_worker,
-        initargs=(components, config),
+    """The batches of steps `start`, `start + 1`, ..., with a leading axis over `devices`."""
+    (first, skipped), turns = divmod(start, layout.chunk), config.train.workers_per_device
+    data = [array for each in components for array in (np.array(each.num_nodes), each.offsets, each.members)]
+    job = {"config": config.to_dict(), "layout": layout, "stride": turns}
+    with contextlib.ExitStack() as stack:
+        teams = [[stack.enter_context(_worker()) for _ in devices] for _ in range(turns)]
+        try:
+            for turn, team in enumerate(teams):
+                for device, (inbox, _) in zip(devices, team, strict=True):
+                    _send(
+                        inbox, [np.array(json.dumps(job | {"first": first + turn, "device": device})), *data]
+                    )
+            for team in itertools.cycle(teams):
+                chunks = [_as_batch(_receive(outbox)) for _, outbox in team]
+                for index in range(skipped, layout.chunk):
+                    yield map_arrays(
+                        lambda *parts: np.stack(parts), *(batch_at(chunk, index) for chunk in chunks)
+                    )
+                skipped = 0
+        except (EOFError, BrokenPipeError):
+            raise UserError(
+                "a data worker died, perhaps for lack of memory; run the command again to resume from the "
+                "last checkpoint"
+            ) from None
+
+
+@contextlib.contextmanager
+def _worker() -> Generator[tuple[Any, Any], None, None]:
+    search_path = [str(Path(__file__).parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(search_path)},
+        process_group=0,  # Ctrl-C is for the trainer, which needs batches until it has saved.
     )
-    first, skipped = divmod(start, layout.chunk)
-    tasks = ((config.seed, chunk, device) for chunk in itertools.count(first) for device in devices)
-    pending: collections.deque[Future[Batch]] = collections.deque()
-    try:
-        while True:
-            ahead = len(devices) + max(len(devices), workers) - len(pending)
-            pending.extend(pool.submit(_make_chunk, layout, task) for task in itertools.islice(tasks, ahead))
-            chunk = map_arrays(
-                lambda *parts: np.stack(parts, 1), *(pending.popleft().result() for _ in devices)
-            )
-            for index in range(skipped, layout.chunk):
-                yield map_arrays(lambda array, index=index: array[index], chunk)
-            skipped = 0
-    except BrokenProcessPool:
-        raise UserError(
-            "a data worker died, perhaps for lack of memory; run the command again to resume from the last "
-            'checkpoint. (A script that trains needs an `if __name__ == "__main__":` guard.)'
-        ) from None
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with contextlib.suppress(BrokenPipeError), process:
+        try:
+            yield process.stdin, process.stdout
+        finally:
+            process.kill()
 
 
-_maker: BatchMaker
+def _send(pipe: IO[bytes], arrays: Iterable[np.ndarray]) -> None:
+    message = io.BytesIO()
+    for array in arrays:
+        np.save(message, array, allow_pickle=False)
+    pipe.write(message.tell().to_bytes(8))
+    pipe.write(message.getbuffer())
+    pipe.flush()
 
 
-def _start_worker(components: Sequence[Hypergraph], config: ConfigDict) -> None:
-    global _maker
-    # Ctrl-C and schedulers signal the whole group; the trainer must still get batches until it has saved.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    threadpool_limits(1)
-    _maker = BatchMaker(components, config)
+def _receive(pipe: IO[bytes]) -> list[np.ndarray]:
+    size = int.from_bytes(pipe.read(8))
+    data = pipe.read(size)
+    if not 0 < len(data) == size:
+        raise EOFError
+    message, arrays = io.BytesIO(data), []
+    while message.tell() < size:
+        arrays.append(np.load(message, allow_pickle=False))
+    return arrays
 
 
-def _exit_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    wait([parent.sentinel])
-    os._exit(1)
+def _as_batch(arrays: Sequence[np.ndarray]) -> Batch:
+    remaining = iter(arrays)
+    tables: list[Any] = [
+        kind(*itertools.islice(remaining, len(kind._fields))) for kind in (Rows, Incidences, Graphs, Overlaps)
+    ]
+    return Batch(*tables)
 
 
-def _make_chunk(layout: Layout, key: tuple[int, int, int]) -> Batch:
-    return _maker.chunk(layout, np.random.default_rng(key))
+def _serve() -> None:
+    """Sends chunks until the trainer stops reading."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Schedulers send it to every process of a job.
+    description, *data = _receive(sys.stdin.buffer)
+    job = json.loads(str(description))
+    config, (shape, *rest) = ConfigDict(job["config"]), job["layout"]
+    parts = zip(data[::3], data[1::3], data[2::3], strict=True)
+    maker = BatchMaker(
+        [Hypergraph(int(nodes), offsets, members) for nodes, offsets, members in parts], config
+    )
+    for chunk in itertools.count(job["first"], job["stride"]):
+        rng = np.random.default_rng([config.seed, chunk, job["device"]])
+        tables: Any = maker.chunk(Layout(Shape(*shape), *rest), rng)
+        _send(sys.stdout.buffer, itertools.chain(*tables))
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1), contextlib.suppress(EOFError, BrokenPipeError):
+        _serve()
+    os._exit(0)  # Python would try to flush the broken pipe once more.

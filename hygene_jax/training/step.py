@@ -21,6 +21,9 @@ class TrainState(TypedDict):
     optimizer: optax.OptState
 
 
+Step = Callable[[TrainState, Batch, Any], tuple[TrainState, Array]]
+
+
 def learning_rate(settings: ConfigDict, step: Array | int) -> Array:
     """A linear warm-up, a plateau, and a linear fall to zero over the last `decay` of the steps."""
     rising = (step + 1) / (settings.warmup + 1)
@@ -53,9 +56,9 @@ def make_optimizer(settings: ConfigDict) -> optax.GradientTransformation:
     return optax.chain(optax.clip_by_global_norm(settings.clip_norm), inner)
 
 
-def initial_state(process: Process, settings: ConfigDict, key: Array, batch: Batch) -> TrainState:
-    params = process.init(key, batch)
-    return TrainState(params=params, averaged=params, optimizer=make_optimizer(settings).init(params))
+def initial_state(process: Process, config: ConfigDict, batch: Batch) -> TrainState:
+    params = process.init(jax.random.key(config.seed), batch)
+    return TrainState(params=params, averaged=params, optimizer=make_optimizer(config.train).init(params))
 
 
 def mean_gradient(process: Process, params: Params, batch: Batch, key: Array) -> tuple[Array, Params]:
@@ -69,9 +72,7 @@ def on_all_devices(function: Callable[[Any, Batch, Any], Any]) -> Callable[[Any,
     return jax.pmap(function, _AXIS, in_axes=(None, 0, None), out_axes=None)
 
 
-def make_step(
-    process: Process, config: ConfigDict
-) -> Callable[[TrainState, Batch, Any], tuple[TrainState, Array]]:
+def make_step(process: Process, config: ConfigDict) -> Step:
     optimizer = make_optimizer(config.train)
 
     def train_step(state: TrainState, batch: Batch, step: Array) -> tuple[TrainState, Array]:

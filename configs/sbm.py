@@ -1,0 +1,12 @@
+"""Triples over two blocks of a stochastic block model.
+
+python -m hygene_jax.train --config=configs/sbm.py
+"""
+
+from ml_collections import ConfigDict
+
+from hygene_jax.defaults import generator_config
+
+
+def get_config(preset: str = "") -> ConfigDict:
+    return generator_config(preset, {"data.synthetic": "sbm"})

@@ -1,0 +1,89 @@
+"""Training batches from fresh coarsenings, made a chunk at a time."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from ml_collections import ConfigDict
+
+from hygene_jax.batching.batch import Batch, join, select_graphs, to_batch
+from hygene_jax.batching.packing import Shape, first_fit, pack
+from hygene_jax.batching.patches import cut_patches
+from hygene_jax.hierarchy.coarsening import Source
+from hygene_jax.hierarchy.expansion import examples
+from hygene_jax.hypergraph import Hypergraph
+
+# A level gives at most this many patches, so that the few coarse clusters of a huge input are seen too.
+_PATCHES_PER_LEVEL = 8
+_SURVEY_ENTRIES = 30_000
+
+
+class Layout(NamedTuple):
+    shape: Shape
+    chunk: int  # Batches that are made together, from one set of coarsenings.
+    growth: float  # Entries in a coarsening sequence's examples for each entry of its source.
+
+
+class BatchMaker:
+    def __init__(self, components: Sequence[Hypergraph], config: ConfigDict) -> None:
+        self._config = config
+        self._source = functools.cache(lambda index: Source.of(components[index], config.coarsening))
+        distinct = (component.merge_repeats()[0] for component in components)
+        self._entries = np.array([h.num_nodes + h.num_edges + h.num_incidences for h in distinct])
+
+    def survey(self) -> Layout:
+        """Fits the batch shape to a trial coarsening of the largest component and some others."""
+        rng, settings = np.random.default_rng(0), self._config.batch
+        chosen = np.union1d(self._draw(_SURVEY_ENTRIES, rng), [self._entries.argmax()])
+        levels = [
+            (example.expansion.candidates, example.is_new)
+            for example in examples([self._source(index) for index in chosen], self._config.coarsening, rng)
+        ]
+        rows = np.concatenate([(level.node_counts + level.edge_counts)[new] for level, new in levels])
+        incidences = np.concatenate(
+            [np.diff(level.union.offsets[level.edge_offsets])[new] for level, new in levels]
+        )
+        entries = rows + incidences
+        size = int(np.clip(entries.max(), settings.size, max(settings.size, settings.max_size)))
+        used = np.minimum(entries, _PATCHES_PER_LEVEL * size)
+        row_share = np.average(rows / entries, weights=used)
+        row_count, incidence_count = (
+            max(256, 64 * round(size * part / 64)) for part in (row_share, 1 - row_share)
+        )
+        shape = Shape(row_count, incidence_count, row_count // 4)
+        longest = used.sum() * self._entries.max() / self._entries[chosen].sum()
+        return Layout(
+            shape, max(settings.chunk, int(longest / size)), used.sum() / self._entries[chosen].sum()
+        )
+
+    def chunk(self, layout: Layout, rng: np.random.Generator) -> Batch:
+        """`layout.chunk` batches, along a leading axis."""
+        shape, pieces, made = layout.shape, [], 0
+        wanted = layout.chunk * (shape.rows + shape.incidences)
+        while made < wanted:
+            pieces += self._examples(self._draw(1.05 * (wanted - made) / layout.growth, rng), shape, rng)
+            made = sum(len(piece.rows.real) + len(piece.incidences.real) for piece in pieces)
+        batch = join(pieces)
+        bins = first_fit(batch.sizes(), shape, rng.permutation(len(batch.graphs.real)))
+        used = bins < layout.chunk
+        shuffled = rng.permutation(layout.chunk)[bins[used]]
+        return pack(select_graphs(batch, used), shuffled, shape, self._config.model.partners).batches
+
+    def _draw(self, entries: float, rng: np.random.Generator) -> np.ndarray:
+        """Components in shuffled rounds, until they hold that many entries."""
+        rounds = math.ceil(entries / self._entries.sum())
+        order = np.concatenate([rng.permutation(len(self._entries)) for _ in range(rounds)])
+        return order[: np.searchsorted(self._entries[order].cumsum(), entries) + 1]
+
+    def _examples(self, chosen: np.ndarray, shape: Shape, rng: np.random.Generator) -> list[Batch]:
+        pieces = []
+        for example in examples([self._source(index) for index in chosen], self._config.coarsening, rng):
+            batch = to_batch(example.expansion, example.truth, self._config.model.eigenvectors)
+            loads = (batch.sizes() / shape[:2]).max(axis=1)
+            pieces.append(select_graphs(batch, example.is_new & (loads <= 1)))
+            for graph in np.flatnonzero(loads > 1):
+                count = min(_PATCHES_PER_LEVEL, round(loads[graph]))
+                pieces += cut_patches(select_graphs(batch, np.arange(len(loads)) == graph), shape, count, rng)
+        return pieces

@@ -1,0 +1,44 @@
+"""Draws new hypergraphs from a trained generator."""
+
+import argparse
+import logging
+
+from hygene_jax import api, cli, formats
+
+logger = logging.getLogger("hygene_jax")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m hygene_jax.sample", description=__doc__)
+    parser.add_argument("--workdir", required=True, help="a training run's folder, or an export")
+    parser.add_argument("--output", required=True, metavar="FILE", help="its ending chooses the format")
+    parser.add_argument("--count", type=cli.positive_int, help="default: one for each in --like, or else 16")
+    size = parser.add_mutually_exclusive_group()
+    size.add_argument("--nodes", type=cli.positive_int, help="default: as in the training set")
+    size.add_argument("--like", metavar="FILE", help="copy the component sizes of each hypergraph in FILE")
+    parser.add_argument("--hyperedges", type=cli.positive_int, help="ask for about this many in each sample")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--checkpoint", choices=["best", "latest"], default="best")
+    parser.add_argument("--format", choices=formats.NAMES, help="of the --like file")
+    parser.add_argument("--output-format", choices=formats.WRITABLE)
+    arguments = parser.parse_args()
+
+    like = formats.read(arguments.like, arguments.format) if arguments.like else None
+    count = arguments.count or (len(like) if like else api.DEFAULT_COUNT)
+    isolated = any((each.degrees == 0).any() for each in (like or [])[:count])
+    formats.check_writable(arguments.output, arguments.output_format, count, isolated_nodes=isolated)
+    generator = api.load(arguments.workdir, arguments.checkpoint)
+    samples = generator.sample(
+        count,
+        nodes=arguments.nodes,
+        like=like,
+        hyperedges=arguments.hyperedges,
+        seed=arguments.seed,
+        progress=True,
+    )
+    formats.write(samples, arguments.output, arguments.output_format)
+    logger.info("Wrote %d sample(s) from step %d to %s", count, generator.step, arguments.output)
+
+
+if __name__ == "__main__":
+    cli.run(main)

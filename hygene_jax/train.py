@@ -1,0 +1,28 @@
+"""Trains a generator, or resumes its workdir. Settings are changed with --config.KEY=VALUE."""
+
+import argparse
+from pathlib import Path
+
+from hygene_jax import cli
+from hygene_jax.config import config_name, load_config, parse_overrides
+from hygene_jax.training import distributed
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m hygene_jax.train", description=__doc__, allow_abbrev=False)
+    parser.add_argument(
+        "--config", required=True, help="a name or a .py file, and a preset: tree, tree:smoke"
+    )
+    parser.add_argument("--workdir", help="a folder or gs:// path (default: runs/<config name>)")
+    distributed.add_arguments(parser)
+    arguments, overrides = parser.parse_known_args()
+    config = load_config(arguments.config, parse_overrides(overrides))
+    distributed.start(arguments)
+
+    from hygene_jax.training.loop import train
+
+    train(config, arguments.workdir or Path("runs") / config_name(arguments.config))
+
+
+if __name__ == "__main__":
+    cli.run(main)

@@ -1,0 +1,79 @@
+"""Scoring weights against held-out hypergraphs, and the samples that a finished run leaves."""
+
+import itertools
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import jax
+import numpy as np
+from ml_collections import ConfigDict
+
+from hygene_jax import formats
+from hygene_jax.batching.chunks import BatchMaker, Layout
+from hygene_jax.batching.packing import batch_at
+from hygene_jax.datasets.preparation import Components, Dataset
+from hygene_jax.evaluation import drawing, metrics, validity
+from hygene_jax.generation import Sampler
+from hygene_jax.hypergraph import Hypergraph, disjoint_union
+from hygene_jax.model.process import Params, Process
+from hygene_jax.training import distributed
+from hygene_jax.workdir import Workdir
+
+_LOSS_BATCHES = 32
+_SAMPLES = 32
+# Samples are drawn only until they hold this many nodes, or validation would outlast training.
+_SAMPLED_NODES = 4000
+
+
+class Validator:
+    """Every call sees the same batches and noise, so that two checkpoints' scores can be compared."""
+
+    def __init__(
+        self, config: ConfigDict, dataset: Dataset, layout: Layout, process: Process, sampler: Sampler
+    ) -> None:
+        self._config, self._dataset, self._sampler = config, dataset, sampler
+        maker = BatchMaker(list(itertools.chain(*dataset.validation)), config)
+        chunk = maker.chunk(layout._replace(chunk=_LOSS_BATCHES), np.random.default_rng(config.seed))
+        self._batches = [batch_at(chunk, index) for index in range(_LOSS_BATCHES)]
+        self.example = self._batches[0]
+        self._loss = jax.jit(lambda params, batch, seed: process.loss(params, batch, jax.random.key(seed)))
+        wanted = list(itertools.islice(itertools.cycle(dataset.validation), _SAMPLES))
+        nodes = np.cumsum([sum(part.num_nodes for part in components) for components in wanted])
+        self._wanted = wanted[: max(1, np.searchsorted(nodes, _SAMPLED_NODES))]
+        self._reference = _joined(self._wanted[: len(dataset.validation)])
+        self._is_quick = nodes[0] <= _SAMPLED_NODES
+
+    def score(self, params: Params) -> dict[str, float]:
+        """The held-out loss and, unless one sample alone is very large, the distances of some samples."""
+        losses = [self._loss(params, batch, index) for index, batch in enumerate(self._batches)]
+        scores = {"loss": float(np.mean(losses))}
+        if self._is_quick:
+            scores |= metrics.core_metrics(self._samples(params), self._reference)
+        return scores
+
+    def leave_results(self, params: Params, workdir: Workdir) -> None:
+        samples, train = self._samples(params), _joined(self._dataset.train)
+        if jax.process_index() > 0:
+            return
+        family = self._config.data.synthetic
+        scores = metrics.evaluate(
+            samples, self._reference, train, family if family in validity.TESTS else None
+        )
+        workdir.write_json("sample-metrics.json", scores)
+        with tempfile.TemporaryDirectory() as folder:  # The workdir may be a bucket.
+            formats.write(samples, Path(folder) / "samples.jsonl")
+            drawing.save_comparison(self._reference, samples, Path(folder) / "samples.png")
+            for file in Path(folder).iterdir():
+                workdir.write_bytes(file.name, file.read_bytes())
+
+    def _samples(self, params: Params) -> list[Hypergraph]:
+        """Each process draws its share."""
+        share = np.array_split(np.arange(len(self._wanted)), jax.process_count())[jax.process_index()]
+        sizes = [[part.num_nodes for part in self._wanted[index]] for index in share]
+        rng = np.random.default_rng([self._config.seed, jax.process_index()])
+        return distributed.gather_hypergraphs(self._sampler.sample(params, sizes, rng) if sizes else [])
+
+
+def _joined(hypergraphs: Sequence[Components]) -> list[Hypergraph]:
+    return [disjoint_union(components) for components in hypergraphs]
