@@ -1,7 +1,10 @@
 """Saving and restoring training state with Orbax, and reading weights to sample with.
 
-`checkpoints/STEP/` holds one Orbax tree for each item of the state, and a summary with the score and
-checksums. The summary is written last and deleted first, so a checkpoint exists only while it is whole.
+`checkpoints/STEP/` holds one Orbax checkpoint for each item of the state, and a summary with the score,
+layouts and checksums. The summary is written last and deleted first, so a step exists only while it is whole.
+
+An item's arrays are packed into one, because Orbax's costs are per array: time, and memory that
+TensorStore never frees.
 """
 
 import contextlib
@@ -26,6 +29,7 @@ from hygene_jax.workdir import Workdir, list_names, locate
 logger = logging.getLogger(__name__)
 
 Arrays = dict[str, Any]  # Nested dicts with NumPy arrays as leaves.
+Layout = list[tuple[list[str], str, list[int]]]  # Each packed array's keys, dtype and shape.
 Which = Literal["best", "latest"]
 
 _FOLDER = "checkpoints"
@@ -37,6 +41,7 @@ _NO_STEP, _FAILED = -1, -2
 class _Summary(NamedTuple):
     score: float | None
     checksums: dict[str, int]  # By item; an item without arrays is absent.
+    layouts: dict[str, Layout]
 
 
 class _Damaged(Exception):
@@ -96,7 +101,7 @@ class Checkpoints:
         return step, _shaped_like(dict(template), arrays, _folder(self._workdir, step))
 
     def _save(self, step: int, state: Mapping[str, Any], score: float | None) -> None:
-        _write(self._workdir, step, _as_arrays(state), score, self._summaries().get(step))
+        _write(self._workdir, step, state, score, self._summaries().get(step))
         self._damaged.discard(step)
         summaries = self._summaries()
         keep = {step, *_ranked(summaries, "latest")[:_KEEP_LATEST], _ranked(summaries, "best")[0]}
@@ -140,17 +145,22 @@ def export(workdir: Workdir, destination: epath.PathLike, files: Collection[str]
     return target
 
 
-def _write(workdir: Workdir, step: int, arrays: Arrays, score: float | None, saved: _Summary | None) -> None:
-    checksums = {item: _checksum({item: tree}) for item, tree in arrays.items()}
+def _write(
+    workdir: Workdir, step: int, state: Mapping[str, Any], score: float | None, saved: _Summary | None
+) -> None:
+    packs = {item: _pack(tree) for item, tree in state.items() if jax.tree.leaves(tree)}
+    checksums = {item: _checksum(*pack) for item, pack in packs.items()}
+    summary = _Summary(score, checksums, {item: layout for item, (layout, _) in packs.items()})
     if saved and saved.checksums == checksums:
-        _write_summary(workdir, step, _Summary(saved.score if score is None else score, checksums))
+        if score is not None:
+            _write_summary(workdir, step, summary)
         return
     _delete(workdir, step)
     try:
         with _checkpointer() as checkpointer:
-            for item, tree in arrays.items():
-                checkpointer.save(_folder(workdir, step) / item, args=ocp.args.PyTreeSave({item: tree}))
-        _write_summary(workdir, step, _Summary(score, checksums))
+            for item, (_, data) in packs.items():
+                checkpointer.save(_folder(workdir, step) / item, args=ocp.args.PyTreeSave({"bytes": data}))
+        _write_summary(workdir, step, summary)
     except Exception:
         with contextlib.suppress(OSError):
             _delete(workdir, step)  # Give the space back.
@@ -158,7 +168,7 @@ def _write(workdir: Workdir, step: int, arrays: Arrays, score: float | None, sav
 
 
 def _write_summary(workdir: Workdir, step: int, summary: _Summary) -> None:
-    workdir.write_json(f"{_FOLDER}/{step}/{_SUMMARY}", summary._asdict())
+    workdir.write_bytes(f"{_FOLDER}/{step}/{_SUMMARY}", json.dumps(summary._asdict()).encode())
 
 
 def _delete(workdir: Workdir, step: int) -> None:
@@ -195,7 +205,7 @@ def _read_first_intact(
 def _read(workdir: Workdir, step: int, only: str | None) -> Arrays:
     """One item, or all of them."""
     try:
-        checksums = _read_summary(workdir, step).checksums
+        _, checksums, layouts = _read_summary(workdir, step)
     except FileNotFoundError as error:
         raise _Damaged(f"no {_SUMMARY}") from error
     if only is not None and only not in checksums:
@@ -204,12 +214,12 @@ def _read(workdir: Workdir, step: int, only: str | None) -> Arrays:
     with _checkpointer() as checkpointer:
         for item in checksums if only is None else [only]:
             try:
-                tree = checkpointer.restore(_folder(workdir, step) / item)
+                data = checkpointer.restore(_folder(workdir, step) / item)["bytes"]
             except Exception as error:  # Orbax raises many types for a broken file, bare Exception too.
                 raise _Damaged(f"{item}: {_brief(error)}") from error
-            if _checksum(tree) != checksums[item]:
+            if _checksum(layouts.get(item, []), data) != checksums[item]:
                 raise _Damaged(f"{item}: wrong checksum")
-            arrays[item] = tree[item]
+            arrays[item] = _unpack(layouts[item], data)
     return arrays
 
 
@@ -265,16 +275,23 @@ def _is_not_a_traceback_of_orbax(record: logging.LogRecord) -> bool:
     return not (record.exc_info and "orbax" in record.pathname)
 
 
-def _as_arrays(state: Mapping[str, Any]) -> Arrays:
-    """Any pytree as plain dicts, so that reading it back needs neither its classes nor its devices."""
-    arrays: Arrays = {}
-    for path, leaf in jax.tree.leaves_with_path(jax.device_get(dict(state))):
-        *parents, name = _names(path)
-        branch = arrays
+def _pack(tree: Any) -> tuple[Layout, np.ndarray]:
+    leaves = [(path, np.asarray(leaf)) for path, leaf in jax.tree.leaves_with_path(jax.device_get(tree))]
+    layout = [(_names(path), leaf.dtype.name, list(leaf.shape)) for path, leaf in leaves]
+    return layout, np.concatenate([leaf.ravel().view(np.uint8) for _, leaf in leaves])
+
+
+def _unpack(layout: Layout, data: np.ndarray) -> Any:
+    """The tree as plain dicts, so that reading it needs neither its classes nor its devices."""
+    root: Arrays = {}
+    for names, dtype, shape in layout:
+        *parents, name = "tree", *names
+        branch = root
         for parent in parents:
             branch = branch.setdefault(parent, {})
-        branch[name] = np.asarray(leaf)
-    return arrays
+        own, data = np.split(data, [np.dtype(dtype).itemsize * math.prod(shape)])
+        branch[name] = own.copy().view(dtype).reshape(shape)  # A copy is aligned.
+    return root["tree"]
 
 
 def _shaped_like(template: dict[str, Any], arrays: Arrays, source: epath.Path) -> dict[str, Any]:
@@ -297,12 +314,9 @@ def _describe(leaf: Any) -> str:
     return f"{array.dtype}{list(array.shape)}"
 
 
-def _checksum(arrays: Arrays) -> int:
+def _checksum(layout: Layout, data: np.ndarray) -> int:
     """Orbax notices a short file, but not a changed byte of array data."""
-    checksum = 0
-    for name, leaf in sorted(flatten(arrays), key=lambda entry: entry[0]):
-        checksum = zlib.crc32(f"{name}{_describe(leaf)}".encode() + np.asarray(leaf).tobytes(), checksum)
-    return checksum
+    return zlib.crc32(data.data, zlib.crc32(json.dumps(layout).encode()))
 
 
 def _from_lead(step: int, action: str) -> int:

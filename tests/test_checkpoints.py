@@ -1,5 +1,7 @@
+import gc
 import logging
 import resource
+import sys
 
 import jax
 import jax.numpy as jnp
@@ -58,6 +60,7 @@ def test_optimizer_state_and_odd_values_come_back_bit_for_bit(workdir):
         "params": params,
         "optimizer": jax.jit(optax.contrib.muon(0.1).init)(params),
         "misc": [np.int64(2**40), None, (), jnp.ones(2, jnp.bfloat16), 0.1, np.array([True])],
+        "shapes": {"a.b": np.zeros((0, 3)), "turned": np.arange(6).reshape(2, 3).T},
         "bare": np.arange(3),
         "stateless": optax.EmptyState(),
     }
@@ -210,6 +213,17 @@ def test_a_reader_whose_checkpoint_is_deleted_takes_a_newer_one(workdir, warning
     assert step == 3
     assert_identical(weights, state_at(3)["averaged"])
     assert not warnings()
+
+
+def test_saving_leaks_no_memory_per_array(workdir):
+    def blocks_after(steps):
+        for step in steps:
+            Checkpoints(workdir).save(step, {"params": [np.full(2, step)] * 500})
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    settled = blocks_after(range(3))
+    assert blocks_after(range(3, 13)) - settled < 10 * 100
 
 
 def test_an_export_can_be_sampled_from_but_not_trained(workdir, tmp_path):
