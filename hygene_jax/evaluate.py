@@ -1,6 +1,7 @@
 """Scores generated hypergraphs against real ones: `python -m hygene_jax.evaluate --help`."""
 
 import argparse
+import functools
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from hygene_jax import cli, formats
 from hygene_jax.errors import UserError
 from hygene_jax.evaluation import validity
 from hygene_jax.evaluation.comparison import DISTANCES, PROPERTIES, Comparison, compare
+from hygene_jax.evaluation.profile import Profile, profiles
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -16,11 +18,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     paths = {role: path for role in ("generated", "reference", "train") if (path := getattr(options, role))}
     if options.report and Path(options.report).suffix.lower() not in (".html", ".htm"):
         raise UserError(f"--report={options.report}: the report is a web page, so end its name with .html")
-    sets = {}
-    for role, path in paths.items():
-        sets[role] = formats.read(path, getattr(options, f"{role}_format") or options.format)
-        if not any(hypergraph.num_nodes for hypergraph in sets[role]):
-            raise UserError(f"--{role}={path}: there is nothing to score, as it holds no nodes")
+    read = functools.cache(_read)  # One large hypergraph is often both the reference and the training set.
+    sets = {
+        role: read(path, getattr(options, f"{role}_format") or options.format) for role, path in paths.items()
+    }
     comparison = compare(sets["generated"], sets["reference"], sets.get("train"), options.valid)
     if options.json:
         extras = {"counts": comparison.counts, "estimated": comparison.estimated}
@@ -39,10 +40,18 @@ def table(comparison: Comparison) -> str:
 
     lines = []
     for title, meanings in (("distance", DISTANCES), ("property", PROPERTIES)):
-        lines.append(line(title, list(comparison.headings().values())))
-        lines += [line(name, cells, meanings[name]) for name, cells in comparison.rows(meanings).items()]
+        headings, rows = comparison.table(meanings)
+        lines.append(line(title, headings))
+        lines += [line(name, cells, meanings[name]) for name, cells in rows.items()]
         lines.append("")
     return "\n".join(lines + comparison.notes())
+
+
+def _read(path: Path, format: str | None) -> list[Profile]:
+    hypergraphs = formats.read(path, format)
+    if not any(hypergraph.num_nodes for hypergraph in hypergraphs):
+        raise UserError(f"{path}: there is nothing to score, as it holds no nodes")
+    return profiles(hypergraphs)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -44,17 +45,13 @@ class Comparison:
     estimated: dict[str, str]  # How, for each metric that is not exact.
     sets: dict[str, list[Profile]]
 
-    def headings(self) -> dict[str, str]:
-        names = {"generated_matched": f"first {self.counts.get('matched')}", "null_model": "null model"}
-        return {column: names.get(column, column) for column in self.columns}
-
-    def rows(self, names: dict[str, str]) -> dict[str, list[str]]:
-        """The formatted figures of those metrics that apply; `~` marks an estimate."""
-        return {
-            name: [self._cell(name, scores.get(name)) for scores in self.columns.values()]
-            for name in names
-            if name in self.columns["generated"]
-        }
+    def table(self, names: Iterable[str]) -> tuple[list[str], dict[str, list[str]]]:
+        """Column headings, and the formatted figures of those metrics that apply. `~` marks an estimate."""
+        names = [name for name in names if name in self.columns["generated"]]
+        shown = {column: scores for column, scores in self.columns.items() if names[0] in scores}
+        headings = {"generated_matched": f"first {self.counts.get('matched')}", "null_model": "null model"}
+        rows = {name: [self._cell(name, scores[name]) for scores in shown.values()] for name in names}
+        return [headings.get(column, column) for column in shown], rows
 
     def notes(self) -> list[str]:
         """What a reader needs to interpret the columns."""
@@ -79,9 +76,7 @@ class Comparison:
             notes.append(f"~ Estimated {how}: {names}.")
         return notes
 
-    def _cell(self, name: str, value: float | None) -> str:
-        if value is None:
-            return "-"
+    def _cell(self, name: str, value: float) -> str:
         if name in PROPERTIES and name != "near_copy":
             return f"{value:.1%}"
         digits = f"{value:,.0f}" if value >= 100 else f"{round(value, 12) + 0:.3g}"
@@ -125,7 +120,7 @@ def compare(
 
 
 def _estimates(measured: list[Profile], has_train: bool) -> dict[str, str]:
-    how = {}
+    how: dict[str, str] = {}
     if any(spectrum.is_large(profile.hypergraph) for profile in measured):
         method = f"by Lanczos quadrature where nodes and hyperedges both pass {spectrum.DENSE_LIMIT:,}"
         how |= dict.fromkeys(["spectral", "near_copy"] if has_train else ["spectral"], method)

@@ -72,7 +72,7 @@ def draw(hypergraph: Hypergraph, axes: Axes) -> None:
             for edge in largest_first
         ]
         colours = np.take(SIZE_COLOURS, shown.sizes[largest_first] - 1, mode="clip")
-        opacity = float(np.clip(0.6 * shown.num_nodes / shown.num_incidences, 0.05, 0.35))
+        opacity = float(np.clip(0.7 / shown.degrees[shown.members].mean(), 0.06, 0.35))
         fills, borders = (colors.to_rgba_array(colours, alpha) for alpha in (opacity, 0.2 + 2 * opacity))
         axes.add_collection(PolyCollection(outlines, facecolors=fills, edgecolors=borders, linewidths=0.5))
     axes.scatter(points[:, 0], points[:, 1], s=50 * scale, color=INK, linewidths=0, zorder=2)

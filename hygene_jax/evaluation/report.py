@@ -7,6 +7,7 @@ import os
 import string
 from collections.abc import Mapping, Sequence
 from importlib import resources
+from typing import Any
 
 import numpy as np
 from matplotlib import ticker
@@ -16,7 +17,7 @@ from hygene_jax.evaluation import drawing, metrics, spectrum
 from hygene_jax.evaluation.comparison import DISTANCES, PROPERTIES, Comparison
 from hygene_jax.files import replacing
 
-STYLES = {
+STYLES: dict[str, dict[str, Any]] = {
     "reference": {"label": "real (reference)", "color": "#c3cbd4", "fill": True},
     "null_model": {"label": "null model", "color": "#d9822b", "linewidth": 1.2, "linestyle": (0, (3, 2))},
     "generated": {"label": "generated", "color": "#1f63b5", "linewidth": 1.8},
@@ -53,11 +54,12 @@ def _tag(name: str, text: object) -> str:
 
 
 def _table(comparison: Comparison, meanings: dict[str, str]) -> str:
-    head = "".join(_tag("th", heading) for heading in ["metric", *comparison.headings().values()])
+    headings, rows = comparison.table(meanings)
+    head = "".join(_tag("th", heading) for heading in ["metric", *headings])
     body = "".join(
         f"<tr><th>{_tag('code', name)}{_tag('span', meanings[name])}</th>"
         f"{''.join(_tag('td', cell) for cell in cells)}</tr>"
-        for name, cells in comparison.rows(meanings).items()
+        for name, cells in rows.items()
     )
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
 

@@ -3,6 +3,8 @@
 They lie in [0, 1]. An isolated node has a zero row in F, and so adds the eigenvalue 1.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from jaxtyping import Float
 from scipy import linalg, sparse
@@ -14,6 +16,7 @@ from hygene_jax.hypergraph import Hypergraph
 BINS = np.linspace(-1e-5, 2, 201)
 DENSE_LIMIT = 2000
 LANCZOS_STEPS = 192
+TOLERANCE = 1e-6
 
 
 def factor(hypergraph: Hypergraph) -> sparse.csc_array:
@@ -88,22 +91,45 @@ def lowest_eigenpairs(
         values, vectors = np.linalg.eigh((f @ f.T).toarray())
         return 1 - values[::-1][:count], vectors[:, ::-1][:, :count]
     bipartite = sparse.block_array([[None, f], [f.T, None]], format="csc")
-    options = {"k": count, "v0": np.random.default_rng(0).normal(size=n), "tol": 1e-6}
-    if csgraph.dijkstra(bipartite, indices=0, unweighted=True).max() < 100:
-        gram = sparse_linalg.LinearOperator((n, n), lambda x: f @ (f.T @ x), dtype=float)
-        _, vectors = sparse_linalg.eigsh(gram, which="LA", ncv=max(3 * count, 20), **options)
+    if np.median(csgraph.dijkstra(bipartite, indices=0, unweighted=True)) < 100:
+        transposed = f.T
+        vectors = _top_vectors(lambda x: f @ (transposed @ x), n, count)
     else:
         # A long, thin hypergraph has gaps too small for plain Lanczos, but factorises with little fill.
         # The node block of ((1 + e) I - bipartite)^-1 is a multiple of (L + (2e + e^2) I)^-1.
         shifted = (1 + 1e-10) * sparse.eye_array(bipartite.shape[0], format="csc") - bipartite
         solve = sparse_linalg.splu(shifted, "COLAMD", diag_pivot_thresh=0).solve
-        inverse = sparse_linalg.LinearOperator(
-            (n, n), lambda x: solve(np.pad(x, (0, connected.num_edges)))[:n], dtype=float
-        )
-        _, vectors = sparse_linalg.eigsh(inverse, which="LA", **options)
+        vectors = _top_vectors(lambda x: solve(np.pad(x, (0, connected.num_edges)))[:n], n, count)
     values = 1 - np.square(f.T @ vectors).sum(axis=0)
     order = np.argsort(values)
     return values[order], vectors[:, order]
+
+
+def _top_vectors(
+    apply: Callable[[np.ndarray], np.ndarray], n: int, count: int
+) -> Float[np.ndarray, "n count"]:
+    """The eigenvectors of a positive semi-definite operator's largest eigenvalues."""
+    rng = np.random.default_rng(0)
+    values, vectors = np.zeros(0), np.zeros((n, 0))
+
+    def deflated(x: np.ndarray) -> np.ndarray:
+        image = apply(x - vectors @ (x @ vectors))
+        return image - vectors @ (image @ vectors)
+
+    # Lanczos can miss copies of a repeated eigenvalue, so search what is left until nothing larger turns up.
+    while True:
+        operator, wanted = (
+            sparse_linalg.LinearOperator((n, n), deflated, dtype=float),
+            max(count - len(values), 1),
+        )
+        found, more = sparse_linalg.eigsh(
+            operator, wanted, which="LA", v0=rng.normal(size=n), ncv=2 * wanted + 24, tol=TOLERANCE
+        )
+        if len(values) and found[0] <= values.min() * (1 + TOLERANCE):
+            return vectors
+        values = np.append(values, found)
+        largest = np.argsort(values)[-count:]
+        values, vectors = values[largest], np.hstack([vectors, more])[:, largest]
 
 
 def _wide_factor(hypergraph: Hypergraph) -> sparse.sparray:

@@ -35,10 +35,12 @@ def clique_statistics(hypergraph: Hypergraph) -> CliqueStatistics:
     shared = np.bincount(rows.data.astype(int), minlength=1) * (n / count / 2)
 
     neighbours = np.diff(rows.indptr).astype(np.int64)
-    if count < n or np.square(neighbours).sum() > WEDGE_BUDGET:
+    wedges = np.square(neighbours).sum()
+    if count < n or (wedges > WEDGE_BUDGET and n * n > PAIR_BUDGET):
         return CliqueStatistics(_sampled_clustering(hypergraph, incidence, rows, rng), shared, True)
     rows.data[:] = 1
-    closed = (rows @ rows).multiply(rows).sum(axis=1)
+    adjacency = rows.toarray() if n <= 150 or wedges > WEDGE_BUDGET else rows
+    closed = (adjacency @ adjacency * adjacency).sum(axis=1)
     clustering = closed / np.maximum(neighbours * (neighbours - 1), 1)
     return CliqueStatistics(float(clustering.mean()), shared, False)
 
@@ -51,11 +53,12 @@ def triangles_per_mesh_edge(hypergraph: Hypergraph) -> Int[np.ndarray, " mesh_ed
     return np.unique(sides, return_counts=True)[1]
 
 
-def rewire(hypergraph: Hypergraph, rng: np.random.Generator, rounds: int = 20) -> Hypergraph:
+def rewire(hypergraph: Hypergraph, rng: np.random.Generator, rounds: int = 30) -> Hypergraph:
     """The null model: a random hypergraph in which every node keeps its degree and every hyperedge its size.
 
     Each round pairs up all the incidences at random, and swaps the nodes of each pair
-    unless a hyperedge would then hold a node twice.
+    unless an incidence that it makes or breaks is also held or wanted elsewhere. No hyperedge
+    gains a node twice, and a round undoes itself, so that every outcome is equally likely.
     """
     bases = hypergraph.owners * hypergraph.num_nodes
     members = hypergraph.members.copy()
@@ -63,9 +66,10 @@ def rewire(hypergraph: Hypergraph, rng: np.random.Generator, rounds: int = 20) -
     for _ in range(rounds):
         pairs = rng.permutation(len(members))[: 2 * half].reshape(2, half)
         proposed = bases[pairs] + members[pairs[::-1]]
-        keys = np.concatenate([proposed.ravel(), bases + members])
+        keys = np.concatenate([bases + members, proposed.ravel()])
         _, classes, counts = np.unique(keys, return_inverse=True, return_counts=True)
-        accepted = pairs[:, (counts[classes[: 2 * half]] == 1).reshape(2, half).all(axis=0)]
+        breakable, makeable = np.split(counts[classes] == 1, [len(members)])
+        accepted = pairs[:, (breakable[pairs] & makeable.reshape(2, half)).all(axis=0)]
         members[accepted] = members[accepted[::-1]]
     return Hypergraph.from_incidences(members, hypergraph.owners, hypergraph.num_nodes, hypergraph.num_edges)
 

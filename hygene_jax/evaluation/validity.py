@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 from jaxtyping import Bool
+from scipy import special
 
 from hygene_jax.datasets.synthetic import SBM_ACROSS, SBM_WITHIN
 from hygene_jax.evaluation import spectrum
@@ -36,13 +37,18 @@ def is_sbm(hypergraph: Hypergraph) -> bool:
     if not all(triples):
         return False
     inside = np.bincount(hypergraph.owners, block[hypergraph.members], hypergraph.num_edges)
-    within = [np.sum(inside == hypergraph.sizes), np.sum(inside == 0)]
-    across = (hypergraph.num_edges - sum(within)) / (math.comb(hypergraph.num_nodes, 3) - sum(triples))
-    found = np.array([within[0] / triples[0], within[1] / triples[1], across, across])
+    counts = np.array([np.sum(inside == hypergraph.sizes), np.sum(inside == 0), 0])
+    counts[2] = hypergraph.num_edges - counts.sum()
+    possible = np.array([*triples, math.comb(hypergraph.num_nodes, 3) - sum(triples)], float)
+    # Any hypergraph can be cut in two. The cut must explain more than it costs to state, a bit a node,
+    # which stands in for the authors' choice of the number of blocks by description length.
+    gain = special.rel_entr(counts, counts.sum() * possible / possible.sum()).sum()
+    if gain <= hypergraph.num_nodes * math.log(2):
+        return False
+    found = (counts / possible)[[0, 1, 2, 2]]
     expected = np.array([SBM_WITHIN, SBM_WITHIN, SBM_ACROSS, SBM_ACROSS])
     wald = (found - expected) ** 2 / np.abs(found * (1 - found) + 1e-6)
-    chi_square_tails = [math.erfc(math.sqrt(statistic / 2)) for statistic in wald]
-    return sum(chi_square_tails) / 4 > 0.9
+    return bool(special.chdtrc(1, wald).mean() > 0.9)
 
 
 TESTS: dict[str, Callable[[Hypergraph], bool]] = {"tree": is_tree, "ego": is_ego, "sbm": is_sbm}

@@ -1,0 +1,63 @@
+"""One training loop for the three image models."""
+
+import functools
+from collections.abc import Callable, Sequence
+
+import jax
+import numpy as np
+import optax
+from tqdm import tqdm
+
+from hygene_jax.baselines import images, models
+from hygene_jax.errors import UserError
+from hygene_jax.hypergraph import Hypergraph
+
+MODELS: dict[str, Callable[[images.Canvas], models.ImageModel]] = {
+    "vae": models.VAE,
+    "gan": models.GAN,
+    "image_diffusion": models.ImageDiffusion,
+}
+BATCH_SIZE = 16
+ROW_BUCKET = 64
+
+
+def generate(
+    method: str, train: Sequence[Hypergraph], node_counts: Sequence[int], steps: int, rng: np.random.Generator
+) -> list[Hypergraph]:
+    canvas = images.Canvas.fitting(train, node_counts)
+    model = MODELS[method](canvas)
+    params = fit(model, canvas, train, steps, rng)
+    sample = jax.jit(model.sample, static_argnums=3)
+    samples = []
+    for count in tqdm(node_counts, "sampling", disable=None, leave=False):
+        rows = min(-(-count // ROW_BUCKET) * ROW_BUCKET, canvas.rows)
+        samples.append(images.to_hypergraph(np.asarray(sample(params, _key(rng), count, rows))[:count]))
+    return samples
+
+
+def fit(
+    model: models.ImageModel,
+    canvas: images.Canvas,
+    train: Sequence[Hypergraph],
+    steps: int,
+    rng: np.random.Generator,
+) -> models.Params:
+    @functools.partial(jax.jit, donate_argnums=(0, 1))
+    def update(params: models.Params, state: optax.OptState, *batch: jax.Array) -> tuple:
+        loss, gradients = jax.value_and_grad(model.loss)(params, *batch)
+        updates, state = model.optimizer.update(gradients, state)
+        return optax.apply_updates(params, updates), state, loss
+
+    params = jax.jit(model.init)(_key(rng))
+    state = jax.jit(model.optimizer.init)(params)
+    for step in tqdm(range(steps), "training", disable=None, leave=False):
+        batch = [train[index] for index in rng.integers(len(train), size=BATCH_SIZE)]
+        counts = np.array([hypergraph.num_nodes for hypergraph in batch])
+        params, state, loss = update(params, state, _key(rng), canvas.paint(batch, rng), counts)
+        if not np.isfinite(loss):
+            raise UserError(f"the loss is not finite at step {step + 1}; try another seed or fewer steps")
+    return params
+
+
+def _key(rng: np.random.Generator) -> jax.Array:
+    return jax.random.key(rng.integers(2**31))
