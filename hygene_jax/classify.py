@@ -1,0 +1,76 @@
+"""Classifies the nodes of a network with HWNN. Settings are changed with --config.KEY=VALUE."""
+
+import argparse
+import json
+import logging
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ml_collections import ConfigDict
+
+from hygene_jax import cli
+from hygene_jax.config import config_name, load_config, parse_overrides
+from hygene_jax.errors import UserError
+from hygene_jax.hwnn.example import example_network
+from hygene_jax.hwnn.folder import read_network
+from hygene_jax.hwnn.network import Network
+from hygene_jax.hwnn.settings import check_settings
+from hygene_jax.workdir import claim
+
+logger = logging.getLogger("hygene_jax")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m hygene_jax.classify", description=__doc__, allow_abbrev=False)
+    parser.add_argument("--config", default="hwnn", help="a name or a .py file, and a preset: hwnn:paper")
+    parser.add_argument("--workdir", help="where results go (default: runs/<config name>)")
+    parser.add_argument(
+        "--model", metavar="WORKDIR", help="apply this trained classifier instead of training"
+    )
+    arguments, rest = parser.parse_known_args()
+    overrides = parse_overrides(rest)
+    config = load_config(arguments.config, overrides)
+    if "snapshots" not in config:
+        raise UserError(f"{arguments.config} is not a config for classification; start from hwnn")
+    check_settings(config)
+    if arguments.model and not (arguments.workdir and all(key.startswith("data.") for key in overrides)):
+        raise UserError("--model needs a --workdir for its results, and takes only --config.data.* settings")
+    network = network_of(config)
+    workdir = arguments.workdir or Path("runs") / config_name(arguments.config)
+
+    from hygene_jax.compilation import enable_cache
+    from hygene_jax.hwnn import api
+
+    enable_cache()
+    if arguments.model:
+        metrics = apply_model(arguments.model, network, workdir)
+    else:
+        metrics = api.fit(network, config, workdir).metrics
+    logger.info("Wrote predictions for %d nodes to %s", network.num_nodes, workdir)
+    print(json.dumps(metrics, indent=1))
+
+
+def network_of(config: ConfigDict) -> Network:
+    data, paths = config.data, config.snapshots.meta_paths
+    if data.path:
+        node_type = data.node_type or (paths[0].partition("-")[0] if paths else "")
+        return read_network(data.path, data.hypergraphs, data.format or None, node_type)
+    if data.hypergraphs:
+        raise UserError("data.hypergraphs needs data.path too, a folder with the nodes' labels.tsv")
+    logger.info("No data.path is set: classifying the authors of a small generated bibliography.")
+    return example_network()
+
+
+def apply_model(model: str, network: Network, workdir: str | Path) -> dict[str, Any]:
+    from hygene_jax.hwnn import api
+
+    prediction = api.load(model).predict(network)
+    metrics = prediction.scores(network.split or {"all": np.arange(network.num_nodes)})
+    with claim(workdir, "prediction", {}, network.fingerprint(), may_change=()) as folder:
+        prediction.write(folder, metrics)
+    return metrics
+
+
+if __name__ == "__main__":
+    cli.run(main)

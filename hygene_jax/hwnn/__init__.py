@@ -1,0 +1,1 @@
+"""HWNN: node classification on heterogeneous hypergraphs (Sun et al., WSDM 2021). Start at `api`."""

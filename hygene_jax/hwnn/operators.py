@@ -1,0 +1,112 @@
+"""Sparse products on the device. Theta is never built: it is applied as B (B^T y)."""
+
+from __future__ import annotations
+
+import flax.struct
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.experimental.sparse import BCSR
+from jaxtyping import Array, Float, UInt32
+from scipy import sparse
+
+# The CPU kernel is about four times as fast when a row is a whole number of 8-float vectors.
+_LANES = 8
+
+
+@flax.struct.dataclass
+class SparseMatrix:
+    """Stored with its transpose, so that the gradient is one more product and nothing is kept for it."""
+
+    rows: BCSR
+    columns: BCSR
+
+    @classmethod
+    def from_scipy(cls, matrix: sparse.sparray) -> SparseMatrix:
+        return cls(_on_device(matrix), _on_device(matrix.T))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.rows.shape
+
+    @property
+    def T(self) -> SparseMatrix:
+        return SparseMatrix(self.columns, self.rows)
+
+    def __matmul__(self, dense: Float[Array, "inner width"]) -> Float[Array, "rows width"]:
+        return _product(self, _padded(dense))[:, : dense.shape[1]]
+
+
+@flax.struct.dataclass
+class Features:
+    """A sparse matrix whose entries can be dropped, the same ones in both of its stored forms."""
+
+    matrix: SparseMatrix
+    positions: UInt32[Array, " entries"]  # Where each entry of the transpose stands in the matrix.
+
+    @classmethod
+    def from_scipy(cls, matrix: sparse.sparray) -> Features:
+        rows = sparse.csr_array(matrix).sorted_indices()
+        numbered = sparse.csr_array(
+            (np.arange(rows.nnz, dtype=np.uint32), rows.indices, rows.indptr), rows.shape
+        )
+        return cls(SparseMatrix.from_scipy(rows), jnp.asarray(numbered.tocsc().data))
+
+    def dropped(self, key: Array, rate: float) -> SparseMatrix:
+        def thinned(form: BCSR, positions: UInt32[Array, " entries"]) -> BCSR:
+            data = form.data * _dropout_scales(key, positions, rate)
+            return BCSR((data, form.indices, form.indptr), shape=form.shape)
+
+        in_order = jnp.arange(len(self.positions), dtype=jnp.uint32)
+        return SparseMatrix(thinned(self.matrix.rows, in_order), thinned(self.matrix.columns, self.positions))
+
+
+def polynomial(
+    factor: SparseMatrix | None, coefficients: Float[Array, " terms"], signal: Float[Array, "nodes width"]
+) -> Float[Array, "nodes width"]:
+    """sum_k coefficients[k] Theta^k signal, by Horner's rule. Order 0 needs no `factor`."""
+    if len(coefficients) == 1:
+        return coefficients[0] * signal
+    assert factor is not None
+    wide = _padded(signal)
+
+    def step(total: Array, coefficient: Array) -> tuple[Array, None]:
+        return factor @ (factor.T @ total) + coefficient * wide, None
+
+    total, _ = jax.lax.scan(step, coefficients[-1] * wide, coefficients[:-1], reverse=True)
+    return total[:, : signal.shape[1]]
+
+
+def dropout_mask(key: Array, shape: tuple[int, ...], rate: float) -> Array:
+    """0 with probability `rate`, and otherwise 1 / (1 - rate)."""
+    return _dropout_scales(key, jnp.arange(np.prod(shape), dtype=jnp.uint32).reshape(shape), rate)
+
+
+def _dropout_scales(key: Array, positions: UInt32[Array, "*shape"], rate: float) -> Float[Array, "*shape"]:
+    # MurmurHash3's finaliser: Threefry would cost as much as the product that the mask feeds.
+    bits = positions * np.uint32(0x9E3779B9) + jax.random.key_data(key)[0]
+    bits = (bits ^ (bits >> 16)) * np.uint32(0x85EBCA6B)
+    bits = (bits ^ (bits >> 13)) * np.uint32(0xC2B2AE35)
+    return jnp.where((bits >> 8).astype(jnp.int32) >= rate * 2**24, 1 / (1 - rate), 0)
+
+
+@jax.custom_vjp
+def _product(matrix: SparseMatrix, dense: Array) -> Array:
+    return matrix.rows @ dense
+
+
+_product.defvjp(
+    lambda matrix, dense: (matrix.rows @ dense, matrix),
+    lambda matrix, cotangent: (None, matrix.columns @ cotangent),
+)
+
+
+def _padded(dense: Array) -> Array:
+    return jnp.pad(dense, ((0, 0), (0, -dense.shape[1] % _LANES)))
+
+
+def _on_device(matrix: sparse.sparray) -> BCSR:
+    rows = sparse.csr_array(matrix)
+    rows = rows if rows.has_sorted_indices else rows.sorted_indices()
+    parts = rows.data.astype(np.float32), rows.indices.astype(np.int32), rows.indptr.astype(np.int32)
+    return BCSR(jax.device_put(parts), shape=rows.shape)
