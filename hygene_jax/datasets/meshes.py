@@ -59,7 +59,8 @@ def simplify(mesh: Hypergraph, max_nodes: int = 999) -> Hypergraph:
     mesh, used = _collapse(mesh, welded.ravel())
     points, masses = points[used], np.ones(len(used))
     while mesh.num_nodes > max_nodes:
-        targets = _pair_nearest(points, mesh.num_nodes - max_nodes)
+        # Flattening a lone triangle takes all three of its vertices.
+        targets = _pair_nearest(points, (mesh.num_nodes - max_nodes + 2) // 3)
         totals = np.bincount(targets, masses)
         sums = np.stack([np.bincount(targets, masses * axis) for axis in points.T], axis=1)
         mesh, used = _collapse(mesh, targets)

@@ -9,7 +9,7 @@ import numpy as np
 
 from hygene_jax.formats import id_tables, ids
 from hygene_jax.formats.source import Source, plain_name, shown
-from hygene_jax.formats.table import BLANKS, GAP, MAX_TITLE_ROWS, Table, join_ids, split_ids
+from hygene_jax.formats.table import BLANKS, GAP, MAX_TITLE_ROWS, QUOTED, Table, join_ids, split_ids
 from hygene_jax.hypergraph import Hypergraph
 
 COLUMN_NAME = re.compile(
@@ -58,8 +58,12 @@ def render(hypergraph: Hypergraph, path: Path) -> str:
     # Other tools do not take quotes, so commas separate ids with blanks in them.
     if separator == BLANKS and any(" " in str(name) for name in names):
         separator = ","
-    rows = ids.named_hyperedges(hypergraph, join_ids(names, BLANKS))
-    return "".join(separator.join(row) + "\n" for row in rows)
+    # Alone on its line, such an id still needs them.
+    rows = (
+        join_ids(row, BLANKS) if len(row) == 1 and row[0][:1] != '"' else row
+        for row in ids.named_hyperedges(hypergraph, join_ids(names, separator))
+    )
+    return "".join(separator.join(row) + "\n" for row in rows) or "# no hyperedges\n"
 
 
 def holds(hypergraph: Hypergraph, part: str, what: str) -> bool:
@@ -99,7 +103,10 @@ def _is_title_of_words(table: Table) -> bool:
             if not set(cells[0].split()) <= set(table.words):
                 return True
         elif _stands_apart(table, 0) and not _is_numeric(table[:1]):
-            raise table.error(_title_or_hyperedge(table, 0), 0)
+            # Where no node is in two hyperedges, sharing none does not mark a title.
+            if len(np.unique(body.values)) == len(body.values):
+                raise table.error(_title_or_hyperedge(table, 0), 0)
+            return True
     if recurring.mean() < (0.5 if _stands_apart(table, 0) else 0.2) and not _is_numeric(table[:1]):
         message = f"read {shown(' '.join(cells))} as a hyperedge; if it is a title, start it with '# '"
         table.source.note(message, int(table.lines[0]))
@@ -117,9 +124,11 @@ def _refuse_mixed_separators(table: Table) -> None:
     """Among lines like "a,b", the line "a b" is more likely two ids than one."""
     alone = table.values[table.offsets[:-1][table.sizes == 1]]
     suspects = [word for word in table.words_among(alone) if re.search(r"[\s,;]", word)]
-    known = set(table.words) if suspects else set()
+    if not suspects:
+        return
+    known, quoted = set(table.words), set(re.findall(QUOTED, table.source.text))
     for word in suspects:
-        if known.issuperset(re.split(r"[\s,;]+", word)) and f'"{word}"' not in table.source.text:
+        if known.issuperset(re.split(r"[\s,;]+", word)) and f'"{word}"' not in quoted:
             position = int((table.values == ~table.words.index(word)).argmax())
             raise table.error_at(
                 "has another separator than the other lines; quote it if it is one id", position

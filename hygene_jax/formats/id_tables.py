@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array
 import re
 from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
@@ -39,7 +40,7 @@ def number_ids(
     """Each value's index, and the distinct ids: all integers or all strings."""
     if values.min(initial=0) >= 0:
         distinct, indices = _distinct(values)
-        return indices, distinct.tolist()
+        return indices, array.array("q", distinct.tobytes())
     if is_numeric(table, values):
         _refuse_damaged_numbers(table, values)
         integers = {word: _to_integer(word) for word in table.words_among(values)}
@@ -107,7 +108,7 @@ def _distinct(values: Int[np.ndarray, " n"]) -> tuple[Int[np.ndarray, " distinct
         return np.unique(values, return_inverse=True)
     present = np.zeros(largest + 1, bool)
     present[values] = True
-    return np.flatnonzero(present), (present.cumsum() - 1)[values]
+    return np.flatnonzero(present), (present.cumsum(dtype=np.int32) - 1)[values]
 
 
 def _to_integer(word: str) -> int | None:

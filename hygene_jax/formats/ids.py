@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import array
 import dataclasses
 import itertools
 import re
+import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -53,14 +55,17 @@ def from_lists(
 
 
 def owners_of(sizes: Int[np.ndarray, " n"]) -> Int[np.ndarray, " total"]:
-    return np.repeat(np.arange(len(sizes)), sizes)
+    return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
 
 
 def stored(ids: Sequence[Hashable]) -> Sequence[Hashable] | None:
     """Ids that are their own indices are not kept."""
     if isinstance(ids, range):
         return ids if ids.start else None
-    return None if all(name == index for index, name in enumerate(ids)) else tuple(ids)
+    if all(name == index for index, name in enumerate(ids)):
+        return None
+    # Millions of numbers stay packed, in a fifth of the memory.
+    return ids if isinstance(ids, array.array) and len(ids) > 2**20 else tuple(ids)
 
 
 def node_ids(hypergraph: Hypergraph) -> Sequence[Hashable]:
@@ -96,8 +101,21 @@ def are_positions(ids: Sequence[Hashable]) -> bool:
     return numbers is not None and bool((numbers[:1] <= 1).all() and (np.diff(numbers) == 1).all())
 
 
+def lookalikes(hypergraph: Hypergraph) -> tuple[Hashable, Hashable] | None:
+    """Two of the first node ids that differ only in type, case, Unicode form, outer blanks or a full stop."""
+    names = node_ids(hypergraph)[:100_000]
+    if str not in set(map(type, names)):
+        return None
+    seen: dict[str, Hashable] = {}
+    for name in names:
+        twin = seen.setdefault(unicodedata.normalize("NFKC", str(name)).casefold().strip(" ."), name)
+        if twin is not name:
+            return twin, name
+    return None
+
+
 def are_json(ids: Sequence[Hashable]) -> bool:
-    return set(map(type, ids)) <= {int, str}
+    return all(kind is int or issubclass(kind, str | np.integer) for kind in set(map(type, ids)))
 
 
 def are_distinct_text(ids: Sequence[Hashable]) -> bool:

@@ -25,7 +25,10 @@ def decode(source: Source, text: str, first_line: int = 1) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        message = f"not valid JSON at column {error.colno}: {error.msg}"
+        found = text[error.pos : error.pos + 20].partition("\n")[0]
+        message = (
+            f"not valid JSON at column {error.colno}, {shown(found) if found else 'the end'}: {error.msg}"
+        )
         raise source.error(message, first_line + error.lineno - 1) from None
     except ValueError:
         digits = re.search(r"\d{640}", text)

@@ -12,6 +12,9 @@ from hygene_jax.hypergraph import Hypergraph
 
 
 def parse(source: Source) -> list[Hypergraph]:
+    if source.text.partition("\n")[0].strip() == "[":
+        raise source.error("JSONL has a whole hypergraph on each line; name one JSON array NAME.json", 1)
+    source.check_count("hypergraphs", source.text.strip().count("\n") + 1)
     return [
         from_document(source, json_text.decode(source, line, number), number)
         for number, line in enumerate(source.text.split("\n"), 1)

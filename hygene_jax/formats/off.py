@@ -47,8 +47,7 @@ def parse(source: Source) -> list[Hypergraph]:
     source.check_count("hyperedges", num_faces, line)
 
     body = table[header_rows:]
-    if len(body) == num_nodes + num_faces:
-        body.require(body.sizes[:num_nodes] >= dimension, f"a vertex needs {dimension} coordinates")
+    if len(body) == num_nodes + num_faces and (body.sizes[:num_nodes] >= dimension).all():
         vertices, faces = body.offsets[:num_nodes], body.offsets[num_nodes:-1]
         sizes = body.naturals(faces)
         body[num_nodes:].require(
@@ -57,6 +56,7 @@ def parse(source: Source) -> list[Hypergraph]:
     else:
         width = dimension + 3 * normals + 4 * coloured + 2 * textured
         if (found := _wrapped_faces(body, num_nodes * width, num_faces)) is None:
+            body.require(body.sizes[:num_nodes] >= dimension, f"a vertex needs {dimension} coordinates")
             message = f"the header declares {num_nodes:,} vertices and {num_faces:,} faces, "
             raise source.error(message + f"but {len(body):,} lines follow it", line)
         vertices, faces = np.arange(num_nodes) * width, found

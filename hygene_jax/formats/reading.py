@@ -15,6 +15,7 @@ from hygene_jax.formats import (
     hif,
     hmetis,
     hyperedge_list,
+    ids,
     json_text,
     jsonl,
     node_edge_csv,
@@ -68,7 +69,7 @@ class _Reader:
     def __init__(self, format: str | None) -> None:
         self.format = format
         self.notes: list[str] = []
-        self.members: dict[Path, list[Hypergraph]] = {}  # Of collections, by resolved path.
+        self.members: set[Path] = set()  # The files of collections, which a folder must not give twice.
 
     def folder(self, folder: Path) -> list[Hypergraph]:
         files = [path for path in files_in(folder) if not COMPANION.fullmatch(plain_name(path))]
@@ -97,6 +98,8 @@ class _Reader:
             )
         format = candidates[0]
         source = Source.open(path, "replace" if format in NUMERIC else "strict")
+        if format != "benson" and (not source.text or source.text.isspace()):
+            raise source.error("the file is empty")
         if format in ("hif", "xgi-json"):
             hypergraphs = self._json(source, in_collection)
         elif len(candidates) > 1:
@@ -106,6 +109,8 @@ class _Reader:
         for hypergraph in hypergraphs:
             source.check_count("nodes", hypergraph.num_nodes)
             source.check_count("hyperedges", hypergraph.num_edges)
+            if twins := ids.lookalikes(hypergraph):
+                source.note(f"{shown(twins[0])} and {shown(twins[1])} look alike, but are read as two nodes")
         self.notes += source.notes
         return hypergraphs
 
@@ -118,14 +123,16 @@ class _Reader:
             return [xgi_json.from_document(source, document)]
         if not self.format and type(document) is list and document and type(document[0]) is list:
             is_many = bool(document[0]) and type(document[0][0]) is list
-            return [jsonl.from_document(source, each, None) for each in (document if is_many else [document])]
+            listed = document if is_many else [document]
+            source.check_count("hypergraphs", len(listed))
+            return [jsonl.from_document(source, each, None) for each in listed]
         return [hif.from_document(source, document)]
 
     def _collection(self, source: Source, datasets: Any) -> list[Hypergraph]:
         """XGI's layout: an index that names a file for each hypergraph."""
         if type(datasets) is not dict:
             raise json_text.error_at(source, [], "a collection needs an object named 'datasets'")
-        hypergraphs = []
+        found: dict[Path, list[Hypergraph]] = {}
         for name, entry in datasets.items():
             relative = entry.get("relative-path") if type(entry) is dict else None
             if type(relative) is not str or Path(relative).is_absolute() or ".." in Path(relative).parts:
@@ -137,10 +144,11 @@ class _Reader:
                 raise json_text.error_at(
                     source, ["datasets", name], f"names a missing file, {shown(relative)}"
                 )
-            if path.resolve() not in self.members:
-                self.members[path.resolve()] = self.file(path, in_collection=True)
-            hypergraphs += self.members[path.resolve()]
-        return hypergraphs
+            if path.resolve() in found:
+                raise json_text.error_at(source, ["datasets", name], f"names {shown(relative)} again")
+            found[path.resolve()] = self.file(path, in_collection=True)
+        self.members.update(found)
+        return [each for held in found.values() for each in held]
 
 
 def _from_any_table(table: Table) -> Hypergraph:

@@ -13,7 +13,7 @@ MAX_BYTES = 2**30
 MAX_GZIP_RATIO = 200
 # Small files may expand by any ratio: a column of equal numbers does so by 1,000.
 GZIP_ALLOWANCE = 2**26
-MAX_COUNTS = {"nodes": 20_000_000, "hyperedges": 20_000_000, "values": 100_000_000}
+MAX_COUNTS = {"hypergraphs": 1_000_000, "nodes": 20_000_000, "hyperedges": 20_000_000, "values": 100_000_000}
 
 
 @dataclasses.dataclass
@@ -40,19 +40,18 @@ class Source:
         return source
 
     def _read_bytes(self) -> bytearray:
-        size = self.path.stat().st_size
         too_long = f"more than the limit of {MAX_BYTES >> 30} GiB of text"
-        if size > MAX_BYTES:
+        if self.path.stat().st_size > MAX_BYTES:
             raise self.error(too_long)
         zipped = is_gzipped(self.path)
         data = bytearray()
         try:
-            with gzip.open(self.path) if zipped else self.path.open("rb") as file:
+            with self.path.open("rb") as raw, gzip.open(raw) if zipped else raw as file:
                 while block := file.read(2**20):
                     data += block
                     if len(data) > MAX_BYTES:
                         raise self.error(too_long)
-                    if zipped and len(data) > max(GZIP_ALLOWANCE, MAX_GZIP_RATIO * size):
+                    if zipped and len(data) > max(GZIP_ALLOWANCE, MAX_GZIP_RATIO * raw.tell()):
                         raise self.error(
                             f"expands past the limit of {MAX_GZIP_RATIO} times its size; "
                             "unpack it first if you trust it"

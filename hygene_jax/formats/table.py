@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import dataclasses
-import itertools
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
 
 BLANKS = " "  # As a separator: any run of blanks, commas and semicolons.
 GAP = -1  # An empty cell to the left of a filled one.
+END_MARK, END = "\0", -(2**62)  # The end of a row. A source never holds this character.
 MAX_TITLE_ROWS = 10
 CHUNK = 2**18
 MAX_DIGITS = 18
@@ -166,12 +166,14 @@ def _without_hint(text: str) -> tuple[str, str | None]:
 def _find_separator(text: str, sheet: bool) -> str:
     sample = re.sub(QUOTED, "q", CELL_COMMENT.sub(r"\1", text[:CHUNK]))
     rows = [row for line in sample.split("\n") if (row := line.strip(" "))]
-    if sum(bool(re.fullmatch(r"[\d\s,;]*", row) and re.search(r"\d +\d", row)) for row in rows):
+    numeric = [row for row in rows if re.fullmatch(r"[\d\s,;]*", row)]
+    if 2 * len(numeric) > len(rows) and any(re.search(r"\d +\d", row) for row in numeric):
         return BLANKS
-    counts = {mark: sum(mark in (row if sheet else row.strip()) for row in rows) for mark in "\t;,"}
+    counts = {mark: sum(mark in row.strip() for row in rows) for mark in "\t;,"}
     best = max(counts, key=counts.__getitem__)
-    spaced = [row for row in rows if best not in row and re.search(r"[^\s|]\s+[^\s|]", row)]
-    if counts[best] and (sheet or counts[best] >= len(spaced)):
+    spaced = [row for row in rows if best not in row.strip() and re.search(r"[^\s|]\s+[^\s|]", row)]
+    # A comma in the first line alone may be a title's.
+    if counts[best] >= max(len(spaced), 1) or (sheet and counts[best] > (best in "".join(rows[:1]))):
         return best
     piped = sum("|" in row for row in rows)
     return "|" if piped > len(spaced) or (piped and sheet) else BLANKS
@@ -182,14 +184,14 @@ class _Vocabulary(dict[str, int]):
 
     def __init__(self) -> None:
         self.words = [""]
-        self[""] = GAP
+        self.update({"": GAP, END_MARK: END})
 
     def __missing__(self, cell: str) -> int:
         word = key = cell.strip()
         if not word.isascii():
             word = word.strip("\ufeff")
             key = unicodedata.normalize("NFC", word).replace("\xa0", " ")
-        if key in self:
+        if key != cell and key in self:
             value = self[key]
         elif key.isdecimal() and len(key) <= MAX_DIGITS and (key[0] != "0" or key == "0"):
             value = int(key)
@@ -218,6 +220,7 @@ def _split(source: Source, text: str, separator: str, comment: re.Pattern[str], 
         lines.append(line + filled)
         start, line, total = stop, line + len(counts), total + len(cells)
         source.check_count("values", total, line - 1)
+    vocabulary.clear()  # With millions of words, it is the largest thing in memory.
     offsets = offsets_of(np.concatenate(sizes))
     return Table(source, np.concatenate(values), offsets, np.concatenate(lines), vocabulary.words)
 
@@ -244,31 +247,33 @@ def _split_digits(chunk: str, separator: str) -> Rows | None:
 
 
 def _split_words(source: Source, chunk: str, line: int, separator: str, vocabulary: _Vocabulary) -> Rows:
-    if separator != BLANKS:
-        rows = _split_cells(source, chunk.split("\n"), line, separator)
+    # One flat list with marks between the rows: a list for each row would keep the garbage collector busy.
+    if separator == BLANKS and '"' in chunk:
+        found = WORD.findall(chunk.replace("\n", f"\n{END_MARK}\n"))
+        cells = [word or quoted[1:-1].replace('""', '"') for quoted, word in found]
+    elif separator == BLANKS:
+        cells = chunk.replace(",", " ").replace(";", " ").replace("\n", f" {END_MARK} ").split()
     elif '"' in chunk:
-        rows = [
-            [word or quoted[1:-1].replace('""', '"') for quoted, word in WORD.findall(row)]
-            for row in chunk.split("\n")
-        ]
+        cells = _split_quoted_cells(source, chunk.split("\n"), line, separator)
     else:
-        rows = list(map(str.split, chunk.replace(",", " ").replace(";", " ").split("\n")))
-    counts = np.fromiter(map(len, rows), np.int64, len(rows))
-    cells = map(vocabulary.__getitem__, itertools.chain.from_iterable(rows))
-    return np.fromiter(cells, np.int64, counts.sum()), counts
+        cells = chunk.replace("\n", separator + END_MARK + separator).split(separator)
+    cells.append(END_MARK)
+    values = np.fromiter(map(vocabulary.__getitem__, cells), np.int64, len(cells))
+    solid = np.flatnonzero(values != GAP)
+    # The gaps just before the end of a row go with it.
+    kept = np.repeat(values[solid] != END, np.diff(solid, prepend=-1))
+    return values[kept], np.diff(kept.cumsum()[values == END], prepend=0)
 
 
-def _split_cells(source: Source, lines: list[str], first_line: int, separator: str) -> list[list[str]]:
-    rows: list[list[str]] = []
+def _split_quoted_cells(source: Source, lines: list[str], first_line: int, separator: str) -> list[str]:
+    cells: list[str] = []
     # The added line shows up a quote that is left open on the last one.
     reader = csv.reader([*lines, ""], delimiter=separator, skipinitialspace=True)
-    try:
-        for row in itertools.islice(reader, len(lines)):
-            if reader.line_num > len(rows) + 1:
-                raise csv.Error("a quote is not closed on its line")
-            while row and not row[-1].strip():
-                row.pop()
-            rows.append(row)
-    except csv.Error as error:
-        raise source.error(str(error), first_line + len(rows)) from None
-    return rows
+    for row in range(len(lines)):
+        try:
+            cells += [*next(reader), END_MARK]
+        except csv.Error as error:
+            raise source.error(f"{error}; is a quote left open?", first_line + row) from None
+        if reader.line_num > row + 1:
+            raise source.error("a quote is not closed on its line", first_line + row)
+    return cells[:-1]

@@ -77,7 +77,7 @@ def check_writable(
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise UserError(f"{path}: cannot write in {folder}")
     if isolated_nodes:
-        _fit([ids.from_lists([], [0])], path, format, drop=False)
+        _fit([ids.from_lists([], [0])] * min(count, 2), path, format, drop=False)
     return format
 
 

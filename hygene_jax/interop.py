@@ -1,0 +1,165 @@
+"""To and from XGI, HyperNetX and SciPy. XGI and HyperNetX are optional, and imported only when asked for."""
+
+from __future__ import annotations
+
+import importlib
+import math
+from collections.abc import Hashable
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from hygene_jax.errors import UserError
+from hygene_jax.formats import hif, ids, losses
+from hygene_jax.formats.extras import entries, extras_of, fill_records, flat_records, pairs_of, with_extras
+from hygene_jax.formats.xgi_json import holds_as_attribute
+from hygene_jax.hypergraph import Hypergraph
+
+
+def to_scipy(hypergraph: Hypergraph) -> sparse.csc_array:
+    """The incidence matrix of ones, nodes by hyperedges, in the order of `node_ids` and `edge_ids`."""
+    return hypergraph.incidence_matrix()
+
+
+def from_scipy(matrix: Any) -> Hypergraph:
+    """From a sparse or dense matrix, nodes by hyperedges. Entries other than 0 and 1 become weights."""
+    incidence = sparse.coo_array(matrix, copy=True)
+    if incidence.ndim != 2 or not np.isfinite(incidence.data).all():
+        raise UserError("an incidence matrix has two dimensions, nodes by hyperedges, and finite entries")
+    incidence.sum_duplicates()
+    incidence.eliminate_zeros()
+    hypergraph = Hypergraph.from_incidences(incidence.row, incidence.col, *map(int, incidence.shape))
+    weights = {} if (incidence.data == 1).all() else {"weight": incidence.data}
+    return with_extras(hypergraph, incidences=weights, pairs=incidence.coords)
+
+
+def to_xgi(hypergraph: Hypergraph, *, drop: bool = False) -> Any:
+    """An `xgi.Hypergraph`, or an `xgi.DiHypergraph` if the source was directed."""
+    xgi = _library("xgi")
+
+    def holds(each: Hypergraph, part: str, what: str) -> bool:
+        return extras_of(each).directed if what == "direction" else holds_as_attribute(each, part, what)
+
+    hypergraph = _fit(hypergraph, "XGI", holds, drop)
+    extras, nodes, edges = extras_of(hypergraph), ids.node_ids(hypergraph), ids.edge_ids(hypergraph)
+    members: list[Any] = list(ids.named_hyperedges(hypergraph, nodes))
+    if extras.directed:
+        members = [([], []) for _ in edges]
+        pair_nodes, pair_edges = pairs_of(hypergraph)
+        for pair, direction in entries(extras.incidences.get("direction", {})).items():
+            members[pair_edges[pair]][direction == "head"].append(nodes[pair_nodes[pair]])
+    result = xgi.DiHypergraph() if extras.directed else xgi.Hypergraph()
+    result.add_nodes_from(zip(nodes, flat_records(len(nodes), extras.nodes), strict=True))
+    for name, hyperedge in zip(edges, members, strict=True):
+        result.add_edge(hyperedge, idx=name)
+    result.set_edge_attributes(dict(zip(edges, flat_records(len(edges), extras.edges), strict=True)))
+    for key, value in extras.metadata.items():
+        result[key] = value
+    return result
+
+
+def from_xgi(source: Any) -> Hypergraph:
+    """From an XGI `Hypergraph`, `DiHypergraph` or `SimplicialComplex`."""
+    directed = hasattr(source.edges, "dimembers")
+    incidences = []
+    for edge in source.edges:
+        groups: list[tuple[hif.Record, Any]] = [({}, source.edges.members(edge))]
+        if directed:
+            tail, head = source.edges.dimembers(edge)
+            groups = [({"direction": "tail"}, tail), ({"direction": "head"}, head)]
+        incidences += [
+            {"edge": _plain(edge), "node": _plain(node), **side} for side, nodes in groups for node in nodes
+        ]
+    nodes, edges = (
+        [{field: _plain(name), "attrs": view[name]} for name in view]
+        for field, view in (("node", source.nodes), ("edge", source.edges))
+    )
+    # XGI has no public way to list a hypergraph's own attributes.
+    return with_extras(
+        hif.from_records(nodes, edges, incidences), metadata=dict(source._net_attr), directed=directed
+    )
+
+
+def to_hypernetx(hypergraph: Hypergraph, *, drop: bool = False) -> Any:
+    """A `hypernetx.Hypergraph`, which has no isolated nodes, empty hyperedges or directions."""
+    hypernetx, pandas = _library("hypernetx"), _library("pandas")
+
+    def holds(each: Hypergraph, part: str, what: str) -> bool:
+        if what == "metadata":
+            return extras_of(each).metadata.keys() <= {"name", "default_attrs"}
+        if part == "incidences" and len(pairs_of(each)[0]) > each.num_incidences:
+            return False
+        return what not in ("unused", "direction")
+
+    def frame(keys: dict[str, Any], count: int, part: str) -> Any:
+        records = fill_records([{"weight": 1, "attrs": {}} for _ in range(count)], getattr(extras, part))
+        fields = {field: [record[field] for record in records] for field in ("weight", "attrs")}
+        return pandas.DataFrame(keys | fields)
+
+    name = extras_of(hypergraph).metadata.get("name")
+    hypergraph = _fit(hypergraph, "HyperNetX", holds, drop)
+    if not hypergraph.num_incidences:
+        return hypernetx.Hypergraph(name=name)
+    extras, nodes, edges = (
+        extras_of(hypergraph),
+        list(ids.node_ids(hypergraph)),
+        list(ids.edge_ids(hypergraph)),
+    )
+    pair_nodes, pair_edges = pairs_of(hypergraph)
+    pairs = {"edges": [edges[edge] for edge in pair_edges], "nodes": [nodes[node] for node in pair_nodes]}
+    return hypernetx.Hypergraph(
+        frame(pairs, len(pair_nodes), "incidences"),
+        node_properties=frame({"uid": nodes}, len(nodes), "nodes"),
+        edge_properties=frame({"uid": edges}, len(edges), "edges"),
+        misc_cell_properties_col="attrs",
+        misc_properties_col="attrs",
+        name=name,
+    )
+
+
+def from_hypernetx(source: Any) -> Hypergraph:
+    """From a `hypernetx.Hypergraph`, with its weights and properties."""
+
+    def records(view: Any, *fields: str) -> list[hif.Record]:
+        table, found = view.to_dataframe, []
+        for key, row in zip(table.index, table.to_dict("records"), strict=True):
+            record: hif.Record = dict(
+                zip(fields, map(_plain, key if len(fields) > 1 else [key]), strict=True)
+            )
+            # pandas fills the cells of items that lack a property.
+            row = {name: value for name, value in row.items() if not _is_missing(value)}
+            if (weight := row.pop("weight", 1)) != 1:
+                record["weight"] = weight
+            found.append(record | {"attrs": row.pop("misc_properties", {}) | row})
+        return found
+
+    parts = (
+        records(source.nodes, "node"),
+        records(source.edges, "edge"),
+        records(source.incidences, "edge", "node"),
+    )
+    return with_extras(hif.from_records(*parts), metadata={"name": source.name} if source.name else {})
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def _plain(name: Hashable) -> Hashable:
+    return name.item() if isinstance(name, np.generic) else name
+
+
+def _fit(hypergraph: Hypergraph, library: str, holds: losses.Holds, drop: bool) -> Hypergraph:
+    hypergraph, lost = losses.fitted(hypergraph, holds)
+    if lost and not drop:
+        raise UserError(f"{library} cannot hold {losses.in_words(lost)}; pass drop=True to do without")
+    return hypergraph
+
+
+def _library(name: str) -> ModuleType:
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        raise UserError(f"this conversion needs {error.name}: pip install {name}") from None
