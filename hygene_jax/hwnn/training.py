@@ -115,7 +115,7 @@ def advance(
         def objective(params: Params) -> Array:
             scores = model.apply({"params": params}, inputs, dropout)
             drift = jnp.square(jax.nn.softmax(scores) - targets).sum(axis=1).mean()
-            return regularised_loss(params, scores, taught, rates) + pull * drift
+            return regularised_loss(params, scores, taught, rates.l2) + pull * drift
 
         return _updated(state, jax.grad(objective)(state.params), rates)
 
@@ -123,10 +123,10 @@ def advance(
     return _checked(state, model.apply({"params": state.average}, inputs), held_out)
 
 
-def regularised_loss(params: Params, scores: Any, taught: Labelled, rates: Rates) -> Float[Array, ""]:
+def regularised_loss(params: Params, scores: Any, taught: Labelled, l2: float) -> Float[Array, ""]:
     """Cross-entropy, plus `l2` times the squared Frobenius norms of the weight matrices."""
     norms = sum(jnp.square(leaf).sum() for leaf in jax.tree.leaves(params) if leaf.ndim == 2)
-    return _cross_entropy(scores, taught) + rates.l2 * norms
+    return _cross_entropy(scores, taught) + l2 * norms
 
 
 def _cross_entropy(scores: Any, known: Labelled) -> Float[Array, ""]:
