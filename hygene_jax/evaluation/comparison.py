@@ -66,9 +66,11 @@ class Comparison:
             notes.append(
                 "Real: the reference's own properties. Its distances need the training set (--train)."
             )
+        if self.sets["train"] == self.sets["reference"]:
+            notes.append("The reference is the training set, so real distances understate the noise floor.")
         if "generated_matched" in self.columns:
             notes.append(
-                f"Distances fall as sets grow, so compare real with the first {counts['matched']:,} samples."
+                f"Distances fall as sets grow, so compare real with the column 'first {counts['matched']}'."
             )
         notes.append("Null model: the reference, rewired at random with every degree and size kept.")
         for how in dict.fromkeys(self.estimated.values()):
@@ -115,7 +117,7 @@ def compare(
     columns["real"] = (distances(real) if real else {}) | properties(reference)
     columns["null_model"] = distances(null) | properties(null)
     estimated = _estimates(generated + reference + real + null, bool(known))
-    sets = {"generated": generated, "reference": reference, "null_model": null}
+    sets = {"generated": generated, "reference": reference, "train": known or [], "null_model": null}
     return Comparison(columns, counts, estimated, sets)
 
 

@@ -37,6 +37,8 @@ def test_the_table_has_real_distances_only_with_a_training_set(files, capsys):
     evaluate.main(files[:2])
     output = capsys.readouterr().out
     assert re.search(r"^distance +generated +null model$", output, re.M) and "novel" not in output
+    evaluate.main([*files[:2], files[1].replace("--reference", "--train")])
+    assert "The reference is the training set" in capsys.readouterr().out
 
 
 def test_each_file_may_have_its_own_format(tmp_path, capsys):
