@@ -9,4 +9,4 @@ from hygene_jax.defaults import generator_config
 
 
 def get_config(preset: str = "") -> ConfigDict:
-    return generator_config(preset, {"data.synthetic": "erdos_renyi"})
+    return generator_config(preset, {"data.synthetic": "erdos_renyi"}, paper={"model.eigenvectors": 4})

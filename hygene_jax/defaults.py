@@ -19,17 +19,30 @@ _DEFAULTS: dict[str, Any] = {
         "cost": "variation",
         "eigenpairs": 8,
         "merge_leaves": True,
+        "perturbation": 0.0,
     },
-    "batch": {"size": 4096, "max_size": 8192, "chunk": 64},
+    "batch": {"size": 4096, "max_size": 8192, "chunk": 64, "examples": 0},
     "model": {
+        "kind": "compact",
         "width": 64,
         "incidence_width": 32,
         "layers": 4,
         "eigenvectors": 2,
         "partners": 6,
+        "dropout": 0.1,
         "dtype": "float32",
     },
-    "diffusion": {"incidence_rounds": 12, "budget_rounds": 4, "split_rounds": 3, "probability_floor": 0.002},
+    "diffusion": {
+        "kind": "absorbing",
+        "incidence_rounds": 12,
+        "budget_rounds": 4,
+        "split_rounds": 3,
+        "probability_floor": 0.002,
+        "steps": 256,
+        "churn": 40.0,
+        "self_conditioning": True,
+        "fixed_growth": True,
+    },
     "train": {
         "steps": 10_000,
         "optimizer": "muon",
@@ -38,9 +51,10 @@ _DEFAULTS: dict[str, Any] = {
         "decay": 0.7,
         "weight_decay": 0.02,
         "clip_norm": 1.0,
-        "average_decay": 0.995,
+        "average_decays": (0.995,),
         "checkpoint_every": 1000,
         "validate_every": 2500,
+        "validation_samples": 32,
         "log_every": 100,
         "workers_per_device": 1,
     },
@@ -58,18 +72,43 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "train.steps": 200,
         "train.log_every": 50,
     },
+    "paper": {
+        "coarsening.min_reduction": 0.1,
+        "coarsening.max_reduction": 0.3,
+        "coarsening.merge_leaves": False,
+        "coarsening.perturbation": 0.5,
+        "batch.size": 1024,
+        "batch.max_size": 65_536,
+        "batch.examples": 32,
+        "model.kind": "local_ppgn",
+        "model.width": 256,
+        "model.layers": 10,
+        "model.eigenvectors": 2,
+        "model.partners": 0,
+        "diffusion.kind": "edm",
+        "train.steps": 100_000,
+        "train.optimizer": "adam",
+        "train.learning_rate": 1e-4,
+        "train.warmup": 0,
+        "train.decay": 0.0,
+        "train.clip_norm": 1e9,
+        "train.average_decays": (0.999, 0.9999, 0.99, 0.0),
+        "train.validate_every": 100_000,
+    },
 }
 
 # What a resumed run may set anew. The data is compared by its content, wherever it now lies.
 MAY_CHANGE = (
     "data.path",
     "data.format",
-    *(f"train.{key}" for key in _DEFAULTS["train"] if key != "optimizer"),
+    *(f"train.{key}" for key in _DEFAULTS["train"] if key not in ("optimizer", "average_decays")),
 )
 
 _CHOICES = {
     "data.repeats": ("keep", "collapse"),
     "coarsening.cost": ("variation", "random"),
+    "model.kind": ("compact", "local_ppgn"),
+    "diffusion.kind": ("absorbing", "edm"),
     "model.dtype": ("float32", "bfloat16"),
     "train.optimizer": ("muon", "adam"),
 }
@@ -86,7 +125,12 @@ _RANGES = {
     "train.warmup": (0, math.inf),
     "train.decay": (0, 1),
     "train.weight_decay": (0, 1),
-    "train.average_decay": (0, 1),
+    "coarsening.perturbation": (0, 1),
+    "batch.examples": (0, math.inf),
+    "model.partners": (0, 64),
+    "model.dropout": (0, 0.9),
+    "diffusion.churn": (0, math.inf),
+    "diffusion.steps": (2, math.inf),
 }
 
 
@@ -102,14 +146,18 @@ def check_config(config: ConfigDict) -> None:
                 raise UserError(f"{key} must be from {_RANGES[key][0]} to {_RANGES[key][1]}, not {value}")
         elif type(value) in (int, float) and not value > 0:
             raise UserError(f"{key} must be positive, not {value}")
+    if not config.train.average_decays or not all(0 <= decay < 1 for decay in config.train.average_decays):
+        raise UserError("train.average_decays takes one or more numbers from 0 to under 1")
+    if config.diffusion.kind != "edm" and (config.model.kind != "compact" or config.coarsening.perturbation):
+        raise UserError("model.kind=local_ppgn and coarsening.perturbation need diffusion.kind=edm")
     if config.coarsening.min_reduction > config.coarsening.max_reduction:
         raise UserError("coarsening.min_reduction must not exceed coarsening.max_reduction")
 
 
-def generator_config(preset: str, own: dict[str, Any]) -> ConfigDict:
-    """The defaults, then a data set's `own` dotted keys, then the preset's."""
+def generator_config(preset: str, own: dict[str, Any], paper: dict[str, Any] | None = None) -> ConfigDict:
+    """The defaults, a data set's `own` dotted keys, the preset's, and the set's own `paper` keys under that preset."""
     if preset not in _PRESETS:
         raise UserError(f"no preset {preset!r}; there are {', '.join(filter(None, _PRESETS))}")
     config = ConfigDict(_DEFAULTS)
-    config.update_from_flattened_dict(own | _PRESETS[preset])
+    config.update_from_flattened_dict(own | _PRESETS[preset] | (paper or {} if preset == "paper" else {}))
     return config

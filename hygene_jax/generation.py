@@ -2,19 +2,20 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Bool, Int
 from ml_collections import ConfigDict
 
 from hygene_jax.batching.batch import Batch, select_graphs, to_batch
 from hygene_jax.batching.packing import Shape, batch_at, first_fit, pack
 from hygene_jax.datasets.profile import Profile
 from hygene_jax.errors import UserError
-from hygene_jax.hierarchy.expansion import MANY_COPIES, Decision, Expansion, Splits, expand, refine
+from hygene_jax.hierarchy.expansion import MANY_COPIES, Decision, Expansion, Splits, expand, perturb, refine
 from hygene_jax.hierarchy.finishing import edges_in_range
-from hygene_jax.hierarchy.level import Level
+from hygene_jax.hierarchy.level import Level, sum_by
 from hygene_jax.hypergraph import Hypergraph, disjoint_union, offsets_of
 from hygene_jax.model.process import Outcome, Params, make_process
 
@@ -22,8 +23,15 @@ from hygene_jax.model.process import Outcome, Params, make_process
 _WAVE = 200_000
 
 
+class Stage(NamedTuple):
+    level: Level
+    roots: Int[np.ndarray, " graphs"]  # Which root each hypergraph grew from.
+    grows: Bool[np.ndarray, " graphs"]
+    children: Int[np.ndarray, " hyperedges"]  # Copies, in a hypergraph that grows no more.
+
+
 class Sampler:
-    """The compiled sampler for one config and training set. It works with any weights, on all local devices."""
+    """The compiled sampler for one config and training set, for any weights, on all local devices."""
 
     def __init__(self, config: ConfigDict, profile: Profile, shape: Shape) -> None:
         self._config, self._profile, self._shape = config, profile, shape
@@ -49,38 +57,37 @@ class Sampler:
         waves = offsets_of(nodes + edges)[:-1] // _WAVE
         parts: dict[int, Hypergraph] = {}
         for wave in np.unique(waves):
-            members = np.flatnonzero(waves == wave)
-            made = 0
-            for level, splits, indices in self.grow(
-                params, Level.roots(nodes[members], edges[members], copies[members]), rng
-            ):
-                for graph in np.flatnonzero(level.node_counts == level.final_nodes):
-                    parts[members[indices[graph]]] = self._finished(level, splits, graph, rng)
-                left = int(nodes[members].sum() - (level.final_nodes - level.node_counts).sum()) - made
-                progress(left)
-                made += left
+            members, made = np.flatnonzero(waves == wave), 0
+            for stage in self.grow(params, Level.roots(nodes[members], edges[members], copies[members]), rng):
+                for graph in np.flatnonzero(~stage.grows):
+                    parts[members[stage.roots[graph]]] = self._finished(stage, graph, rng)
+                so_far = int(nodes[members].sum() - (stage.level.final_nodes - stage.level.node_counts).sum())
+                progress(so_far - made)
+                made = so_far
         spans = itertools.pairwise(offsets_of(np.array([len(sizes) for sizes in component_sizes])))
         return [disjoint_union([parts[index] for index in range(*span)]) for span in spans]
 
-    def grow(
-        self, params: Params, level: Level, rng: np.random.Generator
-    ) -> Iterator[tuple[Level, Splits, Int[np.ndarray, " graphs"]]]:
-        """Every level from the roots on, with its splits and the indices of the roots that are still in it."""
-        weights = [jax.device_put(params, device) for device in jax.local_devices()]
-        splits, indices = Splits.none(level), np.arange(level.num_graphs)
-        while len(indices):
-            expansion = expand(level, splits)
+    def grow(self, params: Params, level: Level, rng: np.random.Generator) -> Iterator[Stage]:
+        """Every level from the roots on. A hypergraph leaves after the one in which no node splits."""
+        weights, settings = (
+            [jax.device_put(params, device) for device in jax.local_devices()],
+            self._config.coarsening,
+        )
+        splits, roots = Splits.none(level), np.arange(level.num_graphs)
+        while len(roots):
+            expansion = perturb(expand(level, splits), settings.perturbation, rng)
             decision = self._decide(weights, expansion, rng)
             level, parents = refine(expansion, decision).merge_equal_edges()
-            # Siblings that came out equal are one hyperedge now, with the children of all.
-            children = np.bincount(parents, decision.splits.edges - 1).astype(np.int64) + 1
-            splits = decision.splits._replace(edges=children)
-            yield level, splits, indices
-            growing = level.node_counts < level.final_nodes
-            nodes, edges = growing[level.node_graph], growing[level.edge_graph]
-            children = np.minimum(children, self._config.coarsening.max_cluster)
-            splits = Splits(splits.nodes[nodes], splits.shares[nodes], children[edges])
-            level, indices = level.select(growing), indices[growing]
+            # Siblings that came out equal are one hyperedge now, with the further children of all.
+            children = sum_by(parents, decision.splits.edges - 1, level.union.num_edges) + 1
+            node_splits, shares, _ = decision.splits
+            grows = sum_by(level.node_graph, node_splits, level.num_graphs) > level.node_counts
+            yield Stage(level, roots, grows, children)
+            nodes, edges = grows[level.node_graph], grows[level.edge_graph]
+            splits = Splits(
+                node_splits[nodes], shares[nodes], np.minimum(children[edges], settings.max_cluster)
+            )
+            level, roots = level.select(grows), roots[grows]
 
     def _decide(self, weights: Sequence[Params], expansion: Expansion, rng: np.random.Generator) -> Decision:
         level = expansion.candidates
@@ -120,12 +127,14 @@ class Sampler:
         values = np.stack([outcome.budget, outcome.split, outcome.share])
         return outcome.kept[packed.incidence_places], values[:, packed.row_places]
 
-    def _finished(self, level: Level, splits: Splits, graph: int, rng: np.random.Generator) -> Hypergraph:
-        hypergraph, limits = level.hypergraph(graph), self._profile.limits
-        edges = edges_in_range(hypergraph, limits.min_size, limits.max_size)
-        copies = np.minimum(splits.edges[level.edge_offsets[graph] + edges], limits.max_copies)
+    def _finished(self, stage: Stage, graph: int, rng: np.random.Generator) -> Hypergraph:
+        hypergraph, limits = stage.level.hypergraph(graph), self._profile.limits
+        edges = np.arange(hypergraph.num_edges)
+        if self._config.diffusion.kind == "absorbing":  # The paper's process knows no limits.
+            edges = edges_in_range(hypergraph, limits.min_size, limits.max_size)
+        copies = np.minimum(stage.children[stage.level.edge_offsets[graph] + edges], limits.max_copies)
         if (many := copies == MANY_COPIES).any():
-            # Evenly spaced quantiles: the numbers are heavy-tailed, and independent draws would scatter the total.
+            # Spread over the quantiles: independent draws from so heavy a tail would scatter the total.
             quantiles = (rng.permutation(many.sum()) + rng.random(many.sum())) / many.sum()
             copies[many] = np.take(
                 self._profile.many_copies, (quantiles * len(self._profile.many_copies)).astype(int)

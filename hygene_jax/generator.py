@@ -86,7 +86,7 @@ class Generator:
         """Every level of one sample, from a single node on."""
         rng, counts = np.random.default_rng(seed), np.array([nodes])
         roots = Level.roots(counts, *self._profile.draw_densities(counts, rng))
-        return [level.hypergraph(0) for level, _, _ in self._sampler.grow(self._params, roots, rng)]
+        return [stage.level.hypergraph(0) for stage in self._sampler.grow(self._params, roots, rng)]
 
     def export(self, destination: epath.PathLike) -> None:
         """Writes a small folder, with the best weights and no training state, that can be sampled from."""

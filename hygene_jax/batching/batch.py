@@ -8,7 +8,7 @@ import numpy as np
 from hygene_jax.hierarchy.expansion import Decision, Expansion
 from hygene_jax.hierarchy.level import sum_by
 from hygene_jax.hierarchy.spectra import bipartite_spectrum
-from hygene_jax.hypergraph import run_starts
+from hygene_jax.hypergraph import offsets_of, run_starts
 
 Array = Any  # NumPy on the host, JAX on the device.
 
@@ -33,6 +33,7 @@ class Incidences(NamedTuple):
     edge: Array
     twin: Array  # The sibling node in the same hyperedge; itself if there is none.
     cell: Array  # The same node in the first sibling hyperedge.
+    inherited: Array  # False if perturbation added it.
     kept: Array  # Target.
 
 
@@ -89,12 +90,6 @@ def to_batch(expansion: Expansion, decision: Decision, eigenvectors: int) -> Bat
         split=np.concatenate([splits.nodes, splits.edges]),
         share=np.concatenate([splits.shares, decision.edge_budgets]),
     )
-    index, edge = np.arange(union.num_incidences), union.owners + union.num_nodes
-    second = np.flatnonzero(~run_starts(expansion.origins) & ~run_starts(edge))
-    twins = index.copy()
-    twins[second], twins[second - 1] = second - 1, second
-    cells = index - union.offsets[union.owners] + union.offsets[leaders[edge] - union.num_nodes]
-    incidences = Incidences(np.ones(len(index), bool), union.members, edge, twins, cells, decision.kept)
     graphs = Graphs(
         real=np.ones(fine.num_graphs, bool),
         nodes=fine.node_counts,
@@ -106,7 +101,22 @@ def to_batch(expansion: Expansion, decision: Decision, eigenvectors: int) -> Bat
         mean_copies=fine.mean_copies,
         eigenvalues=spectrum.values,
     )
-    return Batch(rows, incidences, graphs)
+    return Batch(rows, _incidences(expansion, decision, leaders), graphs)
+
+
+def _incidences(expansion: Expansion, decision: Decision, leaders: np.ndarray) -> Incidences:
+    union, inherited = expansion.candidates.union, expansion.origins >= 0
+    edge, twins = union.owners + union.num_nodes, np.arange(union.num_incidences)
+    cells, second = (
+        twins.copy(),
+        np.flatnonzero(inherited & ~run_starts(expansion.origins) & ~run_starts(edge)),
+    )
+    twins[second], twins[second - 1] = second - 1, second
+    # Sibling hyperedges inherit the same candidates in the same order.
+    places, starts = np.flatnonzero(inherited), offsets_of(inherited)[union.offsets[:-1]]
+    shifts = starts[leaders[union.num_nodes :] - union.num_nodes] - starts
+    cells[places] = places[np.arange(len(places)) + shifts[union.owners[places]]]
+    return Incidences(np.ones_like(inherited), union.members, edge, twins, cells, inherited, decision.kept)
 
 
 def renumber(batch: Batch, rows: np.ndarray, incidences: np.ndarray, graphs: np.ndarray) -> Batch:

@@ -18,11 +18,13 @@ from hygene_jax.hypergraph import Hypergraph
 # A level gives at most this many patches, so that the few coarse clusters of a huge input are seen too.
 _PATCHES_PER_LEVEL = 8
 _SURVEY_ENTRIES = 30_000
+_TYPICAL_FILL = 0.95
 
 
 class Layout(NamedTuple):
     shape: Shape
     chunk: int  # Batches that are made together, from one set of coarsenings.
+    per_step: int  # Batches whose gradients are averaged on each device.
     growth: float  # Entries in a coarsening sequence's examples for each entry of its source.
 
 
@@ -54,9 +56,9 @@ class BatchMaker:
         )
         shape = Shape(row_count, incidence_count, row_count // 4)
         longest = used.sum() * self._entries.max() / self._entries[chosen].sum()
-        return Layout(
-            shape, max(settings.chunk, int(longest / size)), used.sum() / self._entries[chosen].sum()
-        )
+        per_step = max(1, round(settings.examples * entries.mean() / (_TYPICAL_FILL * size)))
+        growth = float(used.sum() / self._entries[chosen].sum())
+        return Layout(shape, max(settings.chunk, int(longest / size)), per_step, growth)
 
     def chunk(self, layout: Layout, rng: np.random.Generator) -> Batch:
         """`layout.chunk` batches, along a leading axis."""

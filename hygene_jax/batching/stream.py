@@ -31,7 +31,15 @@ from hygene_jax.hypergraph import Hypergraph
 def stream_batches(
     components: Sequence[Hypergraph], config: ConfigDict, layout: Layout, devices: Sequence[int], start: int
 ) -> Generator[Batch, None, None]:
-    """The batches of steps `start`, `start + 1`, ..., with a leading axis over `devices`."""
+    """The batches of steps `start`, `start + 1`, ..., with leading axes [devices, layout.per_step]."""
+    with contextlib.closing(_stream(components, config, layout, devices, start * layout.per_step)) as batches:
+        while True:
+            yield map_arrays(lambda *parts: np.stack(parts, 1), *itertools.islice(batches, layout.per_step))
+
+
+def _stream(
+    components: Sequence[Hypergraph], config: ConfigDict, layout: Layout, devices: Sequence[int], start: int
+) -> Generator[Batch, None, None]:
     (first, skipped), turns = divmod(start, layout.chunk), config.train.workers_per_device
     data = [array for each in components for array in (np.array(each.num_nodes), each.offsets, each.members)]
     job = {"config": config.to_dict(), "layout": layout, "stride": turns}

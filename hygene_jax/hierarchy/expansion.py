@@ -35,7 +35,7 @@ class Expansion(NamedTuple):
     candidates: Level  # A hyperedge still has its parent's whole budget here.
     node_parents: Int[np.ndarray, " nodes"]
     edge_parents: Int[np.ndarray, " hyperedges"]
-    origins: Int[np.ndarray, " candidates"]  # The coarse incidence that each candidate comes from.
+    origins: Int[np.ndarray, " candidates"]  # The coarse incidence that each comes from; -1 if perturbed.
 
 
 class Decision(NamedTuple):
@@ -68,6 +68,24 @@ def expand(coarse: Level, splits: Splits) -> Expansion:
     return Expansion(coarse, candidates, node_parents, edge_parents, np.repeat(inherited, children))
 
 
+def perturb(expansion: Expansion, probability: float, rng: np.random.Generator) -> Expansion:
+    """Definition 12: children of a node and a hyperedge three hops apart may be candidates too."""
+    if probability == 0:
+        return expansion
+    union, h = expansion.candidates.union, expansion.coarse.union.incidence_matrix().tocsr()
+    far = ((h @ h.T) @ h > 0) > h
+    nodes, edges = far[expansion.node_parents][:, expansion.edge_parents].nonzero()
+    added = rng.random(len(nodes)) < probability
+    nodes, edges = np.concatenate([union.members, nodes[added]]), np.concatenate([union.owners, edges[added]])
+    origins = np.concatenate([expansion.origins, np.full(added.sum(), -1)])[
+        np.argsort(edges * union.num_nodes + nodes)
+    ]
+    union = Hypergraph.from_incidences(nodes, edges, union.num_nodes, union.num_edges)
+    return expansion._replace(
+        candidates=dataclasses.replace(expansion.candidates, union=union), origins=origins
+    )
+
+
 def refine(expansion: Expansion, decision: Decision) -> Level:
     union = expansion.candidates.union
     refined = Hypergraph(
@@ -90,13 +108,13 @@ def examples(sources: Sequence[Source], settings: ConfigDict, rng: np.random.Gen
         if splits is None:
             copies = np.concatenate([source.copies for source in sources])
             splits = Splits.none(step.fine)._replace(edges=np.minimum(copies, MANY_COPIES))
-        example, splits = _invert(step, splits, is_new, rng)
+        example, splits = _invert(step, splits, is_new, settings.perturbation, rng)
         yield example
         is_new = step.fine.node_counts > 1
 
 
 def _invert(
-    step: Step, finer: Splits, is_new: np.ndarray, rng: np.random.Generator
+    step: Step, finer: Splits, is_new: np.ndarray, perturbation: float, rng: np.random.Generator
 ) -> tuple[Example, Splits]:
     fine = step.fine
     # Siblings come in random order, as the sampler knows no other, but the smaller budget first.
@@ -106,7 +124,7 @@ def _invert(
     node_splits = np.bincount(step.node_parents)
     shares = fine.node_budgets[node_order[offsets_of(node_splits)[:-1]]]
     splits = Splits(node_splits, shares, np.bincount(step.edge_parents))
-    expansion = expand(step.coarse, splits)
+    expansion = perturb(expand(step.coarse, splits), perturbation, rng)
 
     candidates, width = expansion.candidates.union, fine.union.num_nodes
     present = fine.union.owners * width + fine.union.members

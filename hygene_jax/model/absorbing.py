@@ -59,12 +59,11 @@ class AbsorbingDiffusion:
         split = jax.nn.one_hot(rows.split - 1, self._classes, dtype=bool)
         part = jnp.where(rows.is_edge, rows.budget, rows.share).astype(jnp.float32)
         # Where a patch has cut a hyperedge, the rules may miss the truth.
-        widened = options._replace(
-            pairs=options.pairs | pair,
-            splits=options.splits | split,
-            low=jnp.minimum(options.low, part),
-            high=jnp.where(rows.is_edge, jnp.maximum(options.high, part), options.high),
+        bounds = options.bounds._replace(
+            low=jnp.minimum(options.bounds.low, part),
+            high=jnp.where(rows.is_edge, jnp.maximum(options.bounds.high, part), options.bounds.high),
         )
+        widened = options._replace(pairs=options.pairs | pair, splits=options.splits | split, bounds=bounds)
         beliefs = self._beliefs(
             self._call(params, batch, family, state, options), batch, family, state, widened
         )
@@ -140,7 +139,7 @@ class AbsorbingDiffusion:
         edge_splits = jnp.where(family.is_finest[:, None], copies, children)
         return Beliefs(
             pairs=jax.nn.log_softmax(jnp.where(options.pairs, pairs, _IMPOSSIBLE)),
-            division=Division(mixture, centre, options.total, options.low, options.high),
+            division=Division(mixture, centre, options.bounds),
             node_splits=node_splits[:, 0],
             edge_splits=jax.nn.log_softmax(jnp.where(options.splits, edge_splits, _IMPOSSIBLE)),
         )

@@ -1,4 +1,4 @@
-"""What the compact network is told about a state. It is local and relative, so it carries over to any size."""
+"""What the compact network is told about a state: local and relative, to carry over to any size."""
 
 import jax
 import jax.numpy as jnp
@@ -24,6 +24,9 @@ def row_features(batch: Batch, family: Family, state: State, options: Options, l
         rows.is_edge, take(graphs.final_nodes, rows.graph), take(graphs.final_edges, rows.graph)
     )
     is_edge = rows.is_edge[:, None]
+    # Nodes inside the clusters beyond one for each hyperedge there; it is negative in dense data.
+    inside = at_nodes(batch, state.alive * take(budget * (options.size == 1), incidences.edge))
+    surplus = jnp.where(rows.is_edge, mass - degree - budget, budget - 1 - inside)
     return columns(
         take(graph_features(batch, limits), rows.graph),
         jax.nn.one_hot(state.phase + len(Phase) * rows.is_edge, 2 * len(Phase)),
@@ -41,7 +44,9 @@ def row_features(batch: Batch, family: Family, state: State, options: Options, l
         _count(jnp.clip(mass - degree, 0, largest), 3),
         _count(jnp.clip(limits.max_size - options.size, 0, 3), 2) * is_edge,
         _count(jnp.clip(options.capacity - budget, 0, 100), 2) * is_edge,
-        columns(jnp.log(budget / options.capacity) / 4, options.low == options.high) * is_edge,
+        columns(jnp.log(budget / options.capacity) / 4, options.bounds.low == options.bounds.high) * is_edge,
+        _signed(jnp.clip(surplus, -largest, largest)),
+        _signed(jnp.clip(options.room, -largest, largest)) * ~is_edge,
         jnp.log(budget / rows.parent_budget),
         jnp.log(state.share / jnp.maximum(state.budget, 1)) * ~rows.is_edge,
         (state.share == 1) & (state.split > 1),
@@ -50,7 +55,7 @@ def row_features(batch: Batch, family: Family, state: State, options: Options, l
         2 * degree / rows.parent_degree - 1,
         2 * mass / whole,
         mass >= whole,
-        jnp.abs(_spectral(batch)),
+        spectral_row_features(batch),
     )
 
 
@@ -69,8 +74,6 @@ def incidence_features(batch: Batch, family: Family, state: State, options: Opti
     incidences, is_open = batch.incidences, state.open_incidences
     kept = state.alive & ~is_open
     in_siblings = options.in_cell - columns(kept, is_open)
-    spectral = _spectral(batch)
-    at_node, at_edge = take(spectral, incidences.node), take(spectral, incidences.edge)
     return columns(
         is_open,
         family.paired,
@@ -79,8 +82,7 @@ def incidence_features(batch: Batch, family: Family, state: State, options: Opti
         options.pairs & is_open[:, None],
         in_siblings,
         take(in_siblings[:, 0], incidences.twin) * family.paired,
-        at_node * at_edge,
-        jnp.abs(at_node - at_edge),
+        spectral_incidence_features(batch),
         _overlap_features(batch, state, options),
     )
 
@@ -107,11 +109,25 @@ def _overlap_features(batch: Batch, state: State, options: Options) -> Array:
     return columns(*(2 * (feature * presence).sum(axis=1) / total for feature in seen))
 
 
+def spectral_row_features(batch: Batch) -> Array:
+    return jnp.abs(_spectral(batch))
+
+
+def spectral_incidence_features(batch: Batch) -> Array:
+    """Like the rows', these stay the same when an eigenvector changes its sign."""
+    at_node, at_edge = (take(_spectral(batch), end) for end in (batch.incidences.node, batch.incidences.edge))
+    return jnp.concatenate([at_node * at_edge, jnp.abs(at_node - at_edge)], axis=1)
+
+
 def _spectral(batch: Batch) -> Array:
     """Eigenvector entries at a scale that does not depend on size or degree."""
     rows = batch.rows
     scale = jnp.sqrt(take(batch.graphs.coarse_incidences, rows.graph) / rows.parent_degree)
     return jnp.arcsinh(rows.eigenvectors * scale[:, None])
+
+
+def _signed(value: Array) -> Array:
+    return columns(jnp.arcsinh(value) / 2, value[:, None] < jnp.arange(-1, 3))
 
 
 def _count(value: Array, exact: int) -> Array:

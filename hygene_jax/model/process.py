@@ -31,5 +31,6 @@ class Process(Protocol):
 
 def make_process(config: ConfigDict, limits: Limits) -> Process:
     from hygene_jax.model.absorbing import AbsorbingDiffusion
+    from hygene_jax.model.edm import EDM
 
-    return AbsorbingDiffusion(config, limits)
+    return (EDM if config.diffusion.kind == "edm" else AbsorbingDiffusion)(config, limits)

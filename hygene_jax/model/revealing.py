@@ -10,7 +10,7 @@ from ml_collections import ConfigDict
 from hygene_jax.batching.batch import Batch
 from hygene_jax.datasets.profile import Limits
 from hygene_jax.model import rules
-from hygene_jax.model.division import Division, pick
+from hygene_jax.model.division import Division, above_floor, pick
 from hygene_jax.model.rules import Family, Phase, State
 from hygene_jax.model.segments import at_edges, at_nodes, columns, group_total, is_group_minimum, take
 
@@ -64,8 +64,7 @@ class _Round(NamedTuple):
 
     def draw(self, log_probabilities: Array, uniform: Array) -> tuple[Array, Array]:
         """A class for each variable, and whether it was the only one above the floor."""
-        weights = jnp.exp(log_probabilities)
-        weights *= weights >= jnp.minimum(self.floor, weights.max(axis=1, keepdims=True))
+        weights = above_floor(jnp.exp(log_probabilities), self.floor)
         return pick(weights, uniform), jnp.sum(weights > 0, axis=1) == 1
 
 
@@ -93,7 +92,7 @@ def reveal(
     rounds = jnp.array([settings.incidence_rounds, settings.budget_rounds, 1, settings.split_rounds])[
         clock.phase
     ]
-    # Each round's quota exceeds the last by the same number: a few early draws settle what a crowd has in common.
+    # The draws grow in number from round to round: a few early ones settle what a crowd has in common.
     done, rounds_left = clock.round, jnp.maximum(rounds - clock.round, 1)
     quota = jnp.where(
         rounds_left == 1, 1, 2 * done / jnp.maximum(rounds * (rounds - 1) - done * (done - 1), 1)
@@ -151,11 +150,11 @@ def _edge_budgets(now: _Round, limits: Limits) -> State:
     count = len(state.budget)
     noise = now.uniform(count)
     goes = now.edges_that_may_go(state.open_rows, noise[2], now.family.siblings > 1)
-    goes |= state.open_rows & (division.low == division.high)
+    goes |= state.open_rows & (division.bounds.low == division.bounds.high)
     # Siblings divide one sum, so strictly one goes at a time.
     order = jnp.where(goes, (noise[2] * 64).astype(jnp.int32) * count + jnp.arange(count), 65 * count)
     goes &= is_group_minimum(order, batch.rows.leader, count)
-    budget = jnp.where(goes, division.draw(noise[:2].T), state.budget)
+    budget = jnp.where(goes, division.draw(noise[:2].T, now.floor), state.budget)
     return rules.settle_budgets(batch, state._replace(budget=budget, open_rows=state.open_rows & ~goes))
 
 
@@ -174,7 +173,7 @@ def _node_splits(now: _Round, limits: Limits) -> State:
     splits = position % unit < ticks
     return state._replace(
         split=1 + splits.astype(jnp.int32),
-        share=jnp.where(splits, now.beliefs.division.draw(noise[:2].T), state.share),
+        share=jnp.where(splits, now.beliefs.division.draw(noise[:2].T, now.floor), state.share),
         open_rows=jnp.zeros_like(splits),
     )
 

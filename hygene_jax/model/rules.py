@@ -13,6 +13,7 @@ from jax import Array
 from hygene_jax.batching.batch import Batch
 from hygene_jax.datasets.profile import Limits
 from hygene_jax.hierarchy.expansion import MANY_COPIES
+from hygene_jax.model.division import Bounds
 from hygene_jax.model.segments import among_siblings, at_edges, at_nodes, columns, group_total, take
 
 # Whole numbers are exact in float32 up to here.
@@ -62,9 +63,10 @@ class Options(NamedTuple):
 
     pairs: Array  # [incidences, 3]: this node alone, its twin alone, both
     splits: Array  # [rows, classes]: 1, 2, ... children of a hyperedge, or copies at the finest level
-    low: Array  # [rows]: bounds on a hyperedge's budget, or on the share of a node's first child
-    high: Array
-    total: Array  # [rows]: what is being divided
+    bounds: Bounds  # [rows]: on a hyperedge's budget, or on the share of a node's first child
+    room: (
+        Array  # [rows]: the nodes that a cluster's hyperedges could still take in, less those it has to place
+    )
     unknown_budget: Array  # [rows]
     estimate: Array  # [rows]: the budget, or an even part of what is left of the parent's
     capacity: Array  # [rows]: how many distinct finest hyperedges this one could become
@@ -90,11 +92,23 @@ def options(batch: Batch, family: Family, state: State, limits: Limits, max_clus
     unknown = rows.is_edge & (state.budget == 0)
     known_sum, unknown_count = among_siblings(batch, columns(state.budget, unknown)).T
     left = rows.parent_budget - known_sum
-    others_capacity = among_siblings(batch, jnp.minimum(capacity, left) * unknown) - jnp.minimum(
-        capacity, left
+    estimate = jnp.where(unknown, left / jnp.maximum(unknown_count, 1), state.budget)
+    spare = jnp.maximum(limits.max_size - size, 0)
+    own, others = (
+        take(columns(size == 1, size > 1) * (estimate * spare)[:, None], incidences.edge).T * state.alive
     )
-    high = jnp.maximum(jnp.minimum(capacity, left - unknown_count + 1), 1)
-    low = jnp.clip(left - others_capacity, 1, high)
+    own, others = at_nodes(batch, columns(own, others)).T
+    unplaced = state.budget - 1 - others
+    # The narrow range: enough hyperedges inside a cluster to connect it, and no more than a tree has.
+    needed = jnp.ceil(at_edges(batch, take(unplaced, incidences.node) * state.alive) / jnp.maximum(spare, 1))
+    sparse = jnp.where(size == 1, jnp.maximum(columns(needed, reach - 1), 1).T, 1)
+    low, high, _ = _shares_of(batch, left, unknown, jnp.ones_like(left), capacity)
+    narrow_low, narrow_high, exists = _shares_of(
+        batch, left, unknown, sparse[0], jnp.minimum(sparse[1], capacity)
+    )
+    of_edges = left, low, high, jnp.where(exists, narrow_low, low), jnp.where(exists, narrow_high, high)
+    half = jnp.maximum(state.budget // 2, 1)
+    of_nodes = state.budget, 1, half, 1, half
 
     patterns = jnp.where(size < limits.max_size, 3.0, 2.0) ** jnp.minimum(splitting, 8)
     most = jnp.minimum(jnp.minimum(state.budget, jnp.round(patterns)), max_cluster)
@@ -109,17 +123,26 @@ def options(batch: Batch, family: Family, state: State, limits: Limits, max_clus
     return Options(
         pairs=pairs,
         splits=(classes >= least[:, None]) & (classes <= jnp.maximum(most, 1)[:, None]),
-        low=jnp.where(rows.is_edge, low, 1),
-        high=jnp.where(rows.is_edge, high, jnp.maximum(state.budget // 2, 1)),
-        total=jnp.where(rows.is_edge, left, state.budget),
+        bounds=Bounds(*(jnp.where(rows.is_edge, *pair) for pair in zip(of_edges, of_nodes, strict=True))),
+        room=own - unplaced,
         unknown_budget=unknown,
-        estimate=jnp.where(unknown, left / jnp.maximum(unknown_count, 1), state.budget),
+        estimate=estimate,
         capacity=capacity,
         size=size,
         splitting=splitting,
         tied=tied,
         in_cell=in_cell,
     )
+
+
+def _shares_of(
+    batch: Batch, left: Array, unknown: Array, least: Array, most: Array
+) -> tuple[Array, Array, Array]:
+    """Bounds on one sibling's share of `left`, given bounds on each, and whether all can be met."""
+    own = jnp.minimum(columns(least, most), left[:, None]) * unknown[:, None]
+    others_least, others_most = (among_siblings(batch, own) - own).T
+    low, high = jnp.maximum(least, left - others_most), jnp.minimum(most, left - others_least)
+    return jnp.clip(low, 1, jnp.maximum(high, 1)), jnp.maximum(high, 1), low <= high
 
 
 def _capacity(

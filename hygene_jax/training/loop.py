@@ -57,14 +57,15 @@ def train(config: ConfigDict, path: epath.PathLike, hypergraphs: Sequence[Hyperg
         create = functools.partial(initial_state, process, config)
 
         checkpoints = Checkpoints(workdir)
-        restored = checkpoints.restore_latest(jax.eval_shape(create, validator.example))
+        template = jax.eval_shape(create, validator.example)
+        restored = checkpoints.restore_latest(template | {"averaged": template["params"]})
         start, state = restored or (0, jax.device_get(jax.jit(create)(validator.example)))
         if start > config.train.steps:
             raise UserError(
                 f"{workdir.path} is already at step {start}, past train.steps={config.train.steps}"
             )
         logger.info(
-            "%s %s at step %d: %s components, %s parameters, %d device(s), batches of %d rows and %d incidences",
+            "%s %s at step %d: %s components, %s parameters, %d device(s), batches of %d rows, %d incidences",
             "Resuming" if restored else "Starting",
             workdir.path,
             start,
@@ -77,7 +78,12 @@ def train(config: ConfigDict, path: epath.PathLike, hypergraphs: Sequence[Hyperg
         journal = stack.enter_context(contextlib.closing(Journal(workdir, start))) if is_lead else None
         with contextlib.closing(stream_batches(components, config, layout, devices, start)) as batches:
             run = _Run(config, checkpoints, validator, journal)
-            run.optimise(make_step(process, config), TrainState(**state), start, batches)
+            run.optimise(
+                make_step(process, config),
+                TrainState(params=state["params"], averages=state["averages"], optimizer=state["optimizer"]),
+                start,
+                batches,
+            )
         validator.leave_results(load_weights(workdir)[1], workdir)
         distributed.finish()
         logger.info("Finished; %s holds samples.jsonl, sample-metrics.json and samples.png", workdir.path)
@@ -126,10 +132,14 @@ class _Run:
 
     def _save(self, step: int, state: TrainState, validates: bool) -> None:
         _check_finite(jax.tree.leaves(state), step)
-        scores = self.validator.score(state["averaged"]) if validates else {}
-        if scores:
+        averaged, loss = state["averages"][0], None
+        if validates:
+            loss, averaged = min(
+                ((self.validator.loss(each), each) for each in state["averages"]), key=lambda pair: pair[0]
+            )
+            scores = {"loss": loss} | self.validator.distances(averaged)
             self._record(step, {f"validation/{name}": value for name, value in scores.items()})
-        self.checkpoints.save(step, state, scores.get("loss"))
+        self.checkpoints.save(step, {**state, "averaged": averaged}, loss)
 
     def _record(self, step: int, values: dict[str, float]) -> None:
         if self.journal:

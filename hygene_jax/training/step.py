@@ -17,7 +17,7 @@ _AXIS = "devices"
 
 class TrainState(TypedDict):
     params: Params
-    averaged: Params
+    averages: list[Params]  # One for each of `train.average_decays`.
     optimizer: optax.OptState
 
 
@@ -58,13 +58,24 @@ def make_optimizer(settings: ConfigDict) -> optax.GradientTransformation:
 
 def initial_state(process: Process, config: ConfigDict, batch: Batch) -> TrainState:
     params = process.init(jax.random.key(config.seed), batch)
-    return TrainState(params=params, averaged=params, optimizer=make_optimizer(config.train).init(params))
+    return TrainState(
+        params=params,
+        averages=[params for _ in config.train.average_decays],
+        optimizer=make_optimizer(config.train).init(params),
+    )
 
 
 def mean_gradient(process: Process, params: Params, batch: Batch, key: Array) -> tuple[Array, Params]:
-    """Inside `on_all_devices`: the loss and its gradient, averaged over the devices' batches."""
-    key = jax.random.fold_in(key, jax.lax.axis_index(_AXIS))
-    return jax.lax.pmean(jax.value_and_grad(process.loss)(params, batch, key), _AXIS)
+    """Inside `on_all_devices`: the loss and its gradient, averaged over every device's batches."""
+    count = len(batch.rows.real)
+
+    def add(total: Any, item: tuple[Batch, Array]) -> tuple[Any, None]:
+        own_key = jax.random.fold_in(key, jax.lax.axis_index(_AXIS) * count + item[1])
+        result = jax.value_and_grad(process.loss)(params, item[0], own_key)
+        return jax.tree.map(lambda old, new: old + new / count, total, result), None
+
+    total, _ = jax.lax.scan(add, (0.0, jax.tree.map(jnp.zeros_like, params)), (batch, jnp.arange(count)))
+    return jax.lax.pmean(total, _AXIS)
 
 
 def on_all_devices(function: Callable[[Any, Batch, Any], Any]) -> Callable[[Any, Batch, Any], Any]:
@@ -81,8 +92,10 @@ def make_step(process: Process, config: ConfigDict) -> Step:
         updates, optimizer_state = optimizer.update(gradient, state["optimizer"], state["params"])
         params = optax.apply_updates(state["params"], updates)
         # Early on the average has a short memory, so that it forgets the initial weights.
-        weight = jnp.maximum(1 - config.train.average_decay, 10 / (step + 10))
-        averaged = optax.incremental_update(params, state["averaged"], weight)
-        return TrainState(params=params, averaged=averaged, optimizer=optimizer_state), loss
+        averages = [
+            optax.incremental_update(params, average, jnp.maximum(1 - decay, 10 / (step + 10)))
+            for average, decay in zip(state["averages"], config.train.average_decays, strict=True)
+        ]
+        return TrainState(params=params, averages=averages, optimizer=optimizer_state), loss
 
     return on_all_devices(train_step)

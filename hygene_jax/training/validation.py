@@ -21,7 +21,6 @@ from hygene_jax.training import distributed
 from hygene_jax.workdir import Workdir
 
 _LOSS_BATCHES = 32
-_SAMPLES = 32
 # Samples are drawn only until they hold this many nodes, or validation would outlast training.
 _SAMPLED_NODES = 4000
 
@@ -38,19 +37,18 @@ class Validator:
         self._batches = [batch_at(chunk, index) for index in range(_LOSS_BATCHES)]
         self.example = self._batches[0]
         self._loss = jax.jit(lambda params, batch, seed: process.loss(params, batch, jax.random.key(seed)))
-        wanted = list(itertools.islice(itertools.cycle(dataset.validation), _SAMPLES))
+        wanted = list(itertools.islice(itertools.cycle(dataset.validation), config.train.validation_samples))
         nodes = np.cumsum([sum(part.num_nodes for part in components) for components in wanted])
         self._wanted = wanted[: max(1, np.searchsorted(nodes, _SAMPLED_NODES))]
         self._reference = _joined(self._wanted[: len(dataset.validation)])
         self._is_quick = nodes[0] <= _SAMPLED_NODES
 
-    def score(self, params: Params) -> dict[str, float]:
-        """The held-out loss and, unless one sample alone is very large, the distances of some samples."""
-        losses = [self._loss(params, batch, index) for index, batch in enumerate(self._batches)]
-        scores = {"loss": float(np.mean(losses))}
-        if self._is_quick:
-            scores |= metrics.core_metrics(self._samples(params), self._reference)
-        return scores
+    def loss(self, params: Params) -> float:
+        return float(np.mean([self._loss(params, batch, index) for index, batch in enumerate(self._batches)]))
+
+    def distances(self, params: Params) -> dict[str, float]:
+        """Between some samples and the held-out data; none if one sample alone is very large."""
+        return metrics.core_metrics(self._samples(params), self._reference) if self._is_quick else {}
 
     def leave_results(self, params: Params, workdir: Workdir) -> None:
         samples, train = self._samples(params), _joined(self._dataset.train)

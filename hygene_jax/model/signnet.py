@@ -1,0 +1,57 @@
+"""SignNet (Lim et al. 2022): a code for each row from the coarse level's eigenvectors, whatever their signs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jax import Array
+
+from hygene_jax.batching.batch import Batch
+from hygene_jax.model.segments import at_edges, at_nodes, take
+
+
+class MLP(nn.Module):
+    """The paper's: linear, LayerNorm and ReLU for each width."""
+
+    widths: Sequence[int]
+    dtype: Any
+
+    @nn.compact
+    def __call__(self, x: Array) -> Array:
+        for width in self.widths:
+            x = nn.relu(nn.LayerNorm(1e-5, dtype=self.dtype)(nn.Dense(width, dtype=self.dtype)(x)))
+        return x
+
+
+class SignNet(nn.Module):
+    width: int
+    layers: int
+    outputs: int
+    dtype: Any
+
+    @nn.compact
+    def __call__(self, batch: Batch) -> Array:
+        rows, incidences = batch.rows, batch.incidences
+        # First siblings and the incidences between them are a copy of the coarse level.
+        leads = rows.leader == jnp.arange(len(rows.leader))
+        is_coarse = (incidences.inherited & take(leads, incidences.node) & take(leads, incidences.edge))[
+            :, None
+        ]
+        vectors = jnp.stack([rows.eigenvectors, -rows.eigenvectors], axis=1)
+        values = jnp.broadcast_to(take(batch.graphs.eigenvalues, rows.graph)[:, None], vectors.shape)
+        x = nn.Dense(self.width, dtype=self.dtype)(jnp.stack([values, vectors], axis=-1).reshape(-1, 2))
+        states = [x]
+        for layer in range(self.layers):
+            by_row = x.reshape(len(leads), -1)
+            neighbours = at_nodes(batch, take(by_row, incidences.edge) * is_coarse)
+            neighbours += at_edges(batch, take(by_row, incidences.node) * is_coarse)
+            epsilon = self.param(f"epsilon_{layer}", nn.initializers.zeros, (1,))
+            x = MLP([self.width] * 2, self.dtype)((1 + epsilon) * x + neighbours.reshape(x.shape))
+            states.append(x)
+        # The linear layer acts on both signs and the results are added: the same as adding first.
+        both_signs = jnp.concatenate(states, axis=-1).reshape(*vectors.shape, -1).sum(axis=1)
+        merged = MLP([self.width] * 2, self.dtype)(
+            nn.Dense(self.width, dtype=self.dtype)(both_signs).reshape(len(leads), -1)
+        )
+        return take(nn.Dense(self.outputs, dtype=self.dtype)(merged), rows.leader)
