@@ -37,7 +37,7 @@ _DEFAULTS: dict[str, Any] = {
         "incidence_rounds": 12,
         "budget_rounds": 4,
         "split_rounds": 3,
-        "probability_floor": 0.002,
+        "probability_floor": 0.005,
         "steps": 256,
         "churn": 40.0,
         "self_conditioning": True,

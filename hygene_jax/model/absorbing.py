@@ -45,15 +45,14 @@ class AbsorbingDiffusion:
 
     def init(self, key: Array, batch: Batch) -> Params:
         family = Family.of(batch)
-        state = first_state(batch, family)
-        inputs = self._inputs(batch, family, state, self._options(batch, family, state))
+        _, *inputs = self._inputs(batch, family, first_state(batch, family))
         return self._network.init(key, batch, *inputs)["params"]
 
     def loss(self, params: Params, batch: Batch, key: Array) -> Array:
         """The negative log-likelihood of the hidden variables, for each real row."""
         rows, incidences, family = batch.rows, batch.incidences, Family.of(batch)
         state = hide(batch, family, key)
-        options = self._options(batch, family, state)
+        outputs, options = self.outputs(params, batch, family, state)
         pair = incidences.kept & take(incidences.kept, incidences.twin)
         pair = jax.nn.one_hot(jnp.where(pair, 2, ~incidences.kept), 3, dtype=bool)
         split = jax.nn.one_hot(rows.split - 1, self._classes, dtype=bool)
@@ -63,10 +62,12 @@ class AbsorbingDiffusion:
             low=jnp.minimum(options.bounds.low, part),
             high=jnp.where(rows.is_edge, jnp.maximum(options.bounds.high, part), options.bounds.high),
         )
-        widened = options._replace(pairs=options.pairs | pair, splits=options.splits | split, bounds=bounds)
-        beliefs = self._beliefs(
-            self._call(params, batch, family, state, options), batch, family, state, widened
+        widened = options._replace(
+            pairs=options.pairs._replace(possible=options.pairs.possible | pair),
+            splits=options.splits | split,
+            bounds=bounds,
         )
+        beliefs = self._beliefs(outputs, batch, family, state, widened)
         divided = beliefs.division.log_probability(part)
         splits = rows.split > 1
         by_phase = [
@@ -86,8 +87,7 @@ class AbsorbingDiffusion:
 
         def call(carry: tuple[State, Clock, Array]) -> tuple[State, Clock, Array]:
             state, clock, finite = carry
-            options = self._options(batch, family, state)
-            outputs = self._call(params, batch, family, state, options)
+            outputs, options = self.outputs(params, batch, family, state)
             beliefs = self._beliefs(outputs, batch, family, state, options)
             round_key = jax.random.fold_in(key, clock.calls)
             state, clock = reveal(
@@ -104,19 +104,14 @@ class AbsorbingDiffusion:
             state.alive, state.budget.astype(jnp.int32), state.split, state.share.astype(jnp.int32), finite
         )
 
-    def _options(self, batch: Batch, family: Family, state: State) -> Options:
-        return rules.options(batch, family, state, self._limits, self._max_cluster)
+    def outputs(self, params: Params, batch: Batch, family: Family, state: State) -> tuple[_Outputs, Options]:
+        options, *inputs = self._inputs(batch, family, state)
+        return _Outputs(*self._network.apply({"params": params}, batch, *inputs)), options
 
-    def _inputs(
-        self, batch: Batch, family: Family, state: State, options: Options
-    ) -> tuple[Array, Array, Array]:
+    def _inputs(self, batch: Batch, family: Family, state: State) -> tuple[Options, Array, Array, Array]:
+        options = rules.options(batch, family, state, self._limits, self._max_cluster)
         rows = features.row_features(batch, family, state, options, self._limits)
-        return rows, features.incidence_features(batch, family, state, options), state.alive
-
-    def _call(self, params: Params, batch: Batch, family: Family, state: State, options: Options) -> _Outputs:
-        return _Outputs(
-            *self._network.apply({"params": params}, batch, *self._inputs(batch, family, state, options))
-        )
+        return options, rows, features.incidence_features(batch, family, state, options), state.alive
 
     def _beliefs(
         self, outputs: _Outputs, batch: Batch, family: Family, state: State, options: Options
@@ -126,19 +121,19 @@ class AbsorbingDiffusion:
             outputs.rows, [start, start + 1, start + 2, start + 2 + self._classes], axis=1
         )
         # The network corrects a prior under which hyperedges follow the nodes' budgets.
-        fraction = jnp.log(take(options.estimate / rows.parent_budget, incidences.node))
+        fraction = jnp.log(take(options.tallies.estimate / rows.parent_budget, incidences.node))
         alone = outputs.incidences[:, 0] + fraction
         both = outputs.incidences[:, 1] + take(outputs.incidences[:, 1], incidences.twin)
         pairs = jnp.stack([alone, take(alone, incidences.twin), both], axis=1)
         is_alone = state.alive & ~take(state.alive, incidences.twin)
         pull = jnp.clip(pull[:, 0] + at_edges(batch, fraction * is_alone), -20, 20)
-        weight = jnp.exp(pull) * options.unknown_budget
+        weight = jnp.exp(pull) * options.tallies.unknown_budget
         centre = jnp.where(
-            options.unknown_budget, pull - jnp.log(_sum_of_other_siblings(batch, weight) + 1e-12), 0
+            options.tallies.unknown_budget, pull - jnp.log(_sum_of_other_siblings(batch, weight) + 1e-12), 0
         )
         edge_splits = jnp.where(family.is_finest[:, None], copies, children)
         return Beliefs(
-            pairs=jax.nn.log_softmax(jnp.where(options.pairs, pairs, _IMPOSSIBLE)),
+            pairs=jax.nn.log_softmax(jnp.where(options.pairs.possible, pairs, _IMPOSSIBLE)),
             division=Division(mixture, centre, options.bounds),
             node_splits=node_splits[:, 0],
             edge_splits=jax.nn.log_softmax(jnp.where(options.splits, edge_splits, _IMPOSSIBLE)),

@@ -15,7 +15,7 @@ def row_features(batch: Batch, family: Family, state: State, options: Options, l
     kept, presence = state.alive & ~state.open_incidences, state.alive * (1 - state.open_incidences / 2)
     shared = kept & family.paired & take(kept, incidences.twin)
     kept_count, open_count, shared_count = at_both_ends(batch, columns(kept, state.open_incidences, shared)).T
-    budget, degree = options.estimate, kept_count + open_count / 2
+    budget, degree = options.tallies.estimate, kept_count + open_count / 2
     # The finest hyperedges that touch a node, or the finest nodes that a hyperedge spans.
     mass = at_nodes(batch, presence * take(budget, incidences.edge))
     mass = jnp.maximum(mass + at_edges(batch, presence * take(budget, incidences.node)), 0.5)
@@ -25,7 +25,7 @@ def row_features(batch: Batch, family: Family, state: State, options: Options, l
     )
     is_edge = rows.is_edge[:, None]
     # Nodes inside the clusters beyond one for each hyperedge there; it is negative in dense data.
-    inside = at_nodes(batch, state.alive * take(budget * (options.size == 1), incidences.edge))
+    inside = at_nodes(batch, state.alive * take(budget * (options.tallies.size == 1), incidences.edge))
     surplus = jnp.where(rows.is_edge, mass - degree - budget, budget - 1 - inside)
     return columns(
         take(graph_features(batch, limits), rows.graph),
@@ -33,18 +33,19 @@ def row_features(batch: Batch, family: Family, state: State, options: Options, l
         family.is_finest,
         rows.whole,
         state.open_rows,
-        options.unknown_budget,
+        options.tallies.unknown_budget,
         _count(family.siblings - 1, 2),
         _count(jnp.minimum(budget, largest) - 1, 4),
         _count(kept_count, 5),
         _count(open_count, 3),
         _count(shared_count, 2),
-        _count(options.splitting, 2),
+        _count(options.tallies.splitting, 2),
         _count(state.split - 1, 2),
         _count(jnp.clip(mass - degree, 0, largest), 3),
-        _count(jnp.clip(limits.max_size - options.size, 0, 3), 2) * is_edge,
-        _count(jnp.clip(options.capacity - budget, 0, 100), 2) * is_edge,
-        columns(jnp.log(budget / options.capacity) / 4, options.bounds.low == options.bounds.high) * is_edge,
+        _count(jnp.clip(limits.max_size - options.tallies.size, 0, 3), 2) * is_edge,
+        _count(jnp.clip(options.tallies.capacity - budget, 0, 100), 2) * is_edge,
+        columns(jnp.log(budget / options.tallies.capacity) / 4, options.bounds.low == options.bounds.high)
+        * is_edge,
         _signed(jnp.clip(surplus, -largest, largest)),
         _signed(jnp.clip(options.room, -largest, largest)) * ~is_edge,
         jnp.log(budget / rows.parent_budget),
@@ -73,13 +74,15 @@ def graph_features(batch: Batch, limits: Limits) -> Array:
 def incidence_features(batch: Batch, family: Family, state: State, options: Options) -> Array:
     incidences, is_open = batch.incidences, state.open_incidences
     kept = state.alive & ~is_open
-    in_siblings = options.in_cell - columns(kept, is_open)
+    capacity = take(options.tallies.capacity, incidences.edge)[:, None]
+    in_siblings = options.pairs.in_cell - columns(kept, is_open)
     return columns(
         is_open,
         family.paired,
         family.paired & take(kept, incidences.twin),
-        family.paired & options.tied,
-        options.pairs & is_open[:, None],
+        family.paired & options.pairs.tied,
+        options.pairs.possible & is_open[:, None],
+        jnp.clip(jnp.log((options.pairs.capacity + 1e-3) / capacity), -4, 0) / 2 * is_open[:, None],
         in_siblings,
         take(in_siblings[:, 0], incidences.twin) * family.paired,
         spectral_incidence_features(batch),
@@ -99,7 +102,9 @@ def _overlap_features(batch: Batch, state: State, options: Options) -> Array:
     others = take(state.alive, partner) & (partner != index) & (partner != batch.incidences.twin[:, None])
     possible = others & state.alive[:, None]
     certain = possible & kept[:, None] & take(kept, partner)
-    weight = possible * take(options.estimate, batch.incidences.edge)[:, None] * (0.25 + 0.75 * certain)
+    weight = (
+        possible * take(options.tallies.estimate, batch.incidences.edge)[:, None] * (0.25 + 0.75 * certain)
+    )
     own = jnp.stack([certain, possible & ~certain, weight], axis=-1).astype(jnp.float32)
     totals = take(group_sum(own.reshape(-1, 3), link.ravel(), link.size), link)
     sure, maybe, mass = jnp.moveaxis(jnp.maximum(totals - own, 0), -1, 0)

@@ -1,23 +1,23 @@
 """A level's variables while some are still open, and which values remain possible for those.
 
 The rules hold for every coarsening of the training set, whatever that set is: connectivity, budgets
-that add up, and hyperedge sizes and copies within the range that the set shows.
+that add up and fit, distinct siblings, and hyperedge sizes and copies within the range that the set shows.
 """
 
 import enum
 from typing import NamedTuple
 
 import jax.numpy as jnp
+import jraph
+import numpy as np
 from jax import Array
 
 from hygene_jax.batching.batch import Batch
 from hygene_jax.datasets.profile import Limits
 from hygene_jax.hierarchy.expansion import MANY_COPIES
+from hygene_jax.model.capacity import capacity, cluster_terms
 from hygene_jax.model.division import Bounds
 from hygene_jax.model.segments import among_siblings, at_edges, at_nodes, columns, group_total, take
-
-# Whole numbers are exact in float32 up to here.
-_AMPLE = 2.0**24
 
 
 class Phase(enum.IntEnum):
@@ -58,123 +58,145 @@ class Family(NamedTuple):
         return cls(siblings, is_finest, paired, incidences.twin > index, take(anchored, incidences.edge))
 
 
-class Options(NamedTuple):
-    """The possible values of open variables, and the tallies that they follow from."""
+class PairOptions(NamedTuple):
+    """For each incidence, three outcomes of its pair: this node alone, its twin alone, both."""
 
-    pairs: Array  # [incidences, 3]: this node alone, its twin alone, both
-    splits: Array  # [rows, classes]: 1, 2, ... children of a hyperedge, or copies at the finest level
-    bounds: Bounds  # [rows]: on a hyperedge's budget, or on the share of a node's first child
-    room: (
-        Array  # [rows]: the nodes that a cluster's hyperedges could still take in, less those it has to place
-    )
-    unknown_budget: Array  # [rows]
-    estimate: Array  # [rows]: the budget, or an even part of what is left of the parent's
-    capacity: Array  # [rows]: how many distinct finest hyperedges this one could become
-    size: Array  # [rows]: the least that a hyperedge can still have
-    splitting: Array  # [rows]: a hyperedge's nodes that will split
+    possible: Array  # [incidences, 3]
+    capacity: Array  # [incidences, 3]: the hyperedge's, after each outcome
     tied: Array  # [incidences]: the pair is already connected
     in_cell: Array  # [incidences, 2]: the sibling hyperedges that keep this node, and those still open
 
 
+class Tallies(NamedTuple):
+    """Of each row. Most concern hyperedges, in which an open pair counts as one cluster."""
+
+    size: Array
+    extra_nodes: Array  # In its clusters, beyond one each.
+    splitting: Array  # Clusters that will split.
+    capacity: Array
+    unknown_budget: Array
+    left: Array  # Of the parent's budget, for the siblings whose own is unknown.
+    estimate: Array  # The budget, or an even part of what is left.
+
+
+class Options(NamedTuple):
+    """The possible values of open variables, and the tallies that they follow from."""
+
+    tallies: Tallies
+    pairs: PairOptions
+    splits: Array  # [rows, classes]: 1, 2, ... children of a hyperedge, or copies at the finest level
+    bounds: Bounds  # [rows]: on a hyperedge's budget, or on the share of a node's first child
+    room: Array  # [rows]: the nodes that a cluster's hyperedges could take in, less those it must place
+
+
 def options(batch: Batch, family: Family, state: State, limits: Limits, max_cluster: int) -> Options:
-    rows, incidences = batch.rows, batch.incidences
-    is_open, budgets = state.open_incidences, take(jnp.maximum(state.budget, 1), incidences.node)
-    # A finest hyperedge takes j more than one node from a cluster in C(b, j + 1) ways: b, b * extra, ...
-    extra = (budgets - 1) / 2
-    subsets = (
-        jnp.minimum(budgets, 60) * jnp.log(2) + jnp.log1p(-(0.5**budgets)) - jnp.log(jnp.minimum(budgets, 60))
-    )
-    terms = [1 - is_open / 2, budgets, take(state.split, incidences.node) - 1]
-    terms += [jnp.log(budgets), extra, extra * (budgets - 2) / 3 - extra**2 / 2, subsets]
-    size, reach, splitting, *counts = at_edges(batch, columns(*terms) * state.alive[:, None]).T
-    capacity = _capacity(size, *counts, limits)
+    rows, node, is_open = batch.rows, batch.incidences.node, state.open_incidences
+    counted = state.alive & (family.leads | ~is_open)
+    budgets = jnp.where(is_open, take(rows.parent_budget, node), take(rows.budget, node)).astype(jnp.float32)
+    terms = cluster_terms(budgets)
+    sums = at_edges(batch, columns(terms, take(state.split, node) - 1) * counted[:, None])
+    sums, splitting = sums[:, :-1], sums[:, -1]
 
     unknown = rows.is_edge & (state.budget == 0)
     known_sum, unknown_count = among_siblings(batch, columns(state.budget, unknown)).T
     left = rows.parent_budget - known_sum
     estimate = jnp.where(unknown, left / jnp.maximum(unknown_count, 1), state.budget)
-    spare = jnp.maximum(limits.max_size - size, 0)
-    own, others = (
-        take(columns(size == 1, size > 1) * (estimate * spare)[:, None], incidences.edge).T * state.alive
-    )
-    own, others = at_nodes(batch, columns(own, others)).T
-    unplaced = state.budget - 1 - others
-    # The narrow range: enough hyperedges inside a cluster to connect it, and no more than a tree has.
-    needed = jnp.ceil(at_edges(batch, take(unplaced, incidences.node) * state.alive) / jnp.maximum(spare, 1))
-    sparse = jnp.where(size == 1, jnp.maximum(columns(needed, reach - 1), 1).T, 1)
-    low, high, _ = _shares_of(batch, left, unknown, jnp.ones_like(left), capacity)
-    narrow_low, narrow_high, exists = _shares_of(
-        batch, left, unknown, sparse[0], jnp.minimum(sparse[1], capacity)
-    )
-    of_edges = left, low, high, jnp.where(exists, narrow_low, low), jnp.where(exists, narrow_high, high)
-    half = jnp.maximum(state.budget // 2, 1)
-    of_nodes = state.budget, 1, half, 1, half
+    most = jnp.maximum(capacity(sums, limits), 1)
+    tallies = Tallies(sums[:, 0], 2 * sums[:, 2], splitting, most, unknown, left, estimate)
 
-    patterns = jnp.where(size < limits.max_size, 3.0, 2.0) ** jnp.minimum(splitting, 8)
-    most = jnp.minimum(jnp.minimum(state.budget, jnp.round(patterns)), max_cluster)
-    # If its nodes are all about to be single, a hyperedge has no later chance to spend its budget.
-    least = jnp.where(reach == size + splitting, most, 1)
-    least, most = jnp.where(family.is_finest, 1, least), jnp.where(family.is_finest, limits.max_copies, most)
-    classes = jnp.arange(1, max(max_cluster, MANY_COPIES) + 1)
-
-    pairs, tied, in_cell = _pair_options(
-        batch, family, state, size < limits.max_size, reach - limits.min_size
-    )
+    without = take(sums, batch.incidences.edge) - terms
+    own = cluster_terms(take(rows.budget, node).astype(jnp.float32))
+    twin = take(own, batch.incidences.twin)
+    outcomes = capacity(without[:, None] + jnp.stack([own, twin, own + twin], axis=1), limits)
     return Options(
-        pairs=pairs,
-        splits=(classes >= least[:, None]) & (classes <= jnp.maximum(most, 1)[:, None]),
-        bounds=Bounds(*(jnp.where(rows.is_edge, *pair) for pair in zip(of_edges, of_nodes, strict=True))),
-        room=own - unplaced,
-        unknown_budget=unknown,
-        estimate=estimate,
-        capacity=capacity,
-        size=size,
-        splitting=splitting,
-        tied=tied,
-        in_cell=in_cell,
+        tallies,
+        _pair_options(batch, family, state, tallies, outcomes, limits),
+        _split_options(family, state, tallies, limits, max_cluster),
+        *_budget_bounds(batch, state, tallies, limits),
     )
-
-
-def _shares_of(
-    batch: Batch, left: Array, unknown: Array, least: Array, most: Array
-) -> tuple[Array, Array, Array]:
-    """Bounds on one sibling's share of `left`, given bounds on each, and whether all can be met."""
-    own = jnp.minimum(columns(least, most), left[:, None]) * unknown[:, None]
-    others_least, others_most = (among_siblings(batch, own) - own).T
-    low, high = jnp.maximum(least, left - others_most), jnp.minimum(most, left - others_least)
-    return jnp.clip(low, 1, jnp.maximum(high, 1)), jnp.maximum(high, 1), low <= high
-
-
-def _capacity(
-    size: Array, log_product: Array, first: Array, second: Array, log_all: Array, limits: Limits
-) -> Array:
-    """Counts the sets with a node from each cluster and a permitted size; loosely past two extra nodes."""
-    second = second + first**2 / 2
-    more = jnp.maximum(jnp.exp(jnp.minimum(log_all, 60)) - 1 - first - second, 0)
-    ways = more * (size + 3 <= limits.max_size)
-    for extra, count in enumerate([1, first, second]):
-        ways += count * ((size + extra >= limits.min_size) & (size + extra <= limits.max_size))
-    return jnp.clip(jnp.round(jnp.exp(jnp.minimum(log_product, 20)) * ways * 1.001), 1, _AMPLE)
 
 
 def _pair_options(
-    batch: Batch, family: Family, state: State, has_room: Array, spare_nodes: Array
-) -> tuple[Array, Array, Array]:
-    incidences, is_open = batch.incidences, state.open_incidences
-    tied, in_cell = ties(batch, family, state)
-    may_share = take(has_room, incidences.edge)
-    hopeful = is_open & (may_share | family.anchored)
-    hopes, opens = take(at_nodes(batch, columns(hopeful, is_open)), incidences.node).T
+    batch: Batch, family: Family, state: State, tallies: Tallies, capacities: Array, limits: Limits
+) -> PairOptions:
+    node, edge, twin = batch.incidences.node, batch.incidences.edge, batch.incidences.twin
+    is_open, (tied, in_cell) = state.open_incidences, ties(batch, family, state)
+    hopeful = is_open & (take(tallies.size < limits.max_size, edge) | family.anchored)
+    hopes, opens = take(at_nodes(batch, columns(hopeful, is_open)), node).T
     must_tie = ~tied & ((hopeful & (hopes == 1)) | (opens == 1))
-    fits_without = take(spare_nodes, incidences.edge) >= take(state.budget, incidences.node)
-    may_leave = fits_without & (~must_tie | (family.anchored & (in_cell[:, 0] > 0)))
-    twin_may_leave = take(may_leave, incidences.twin)
-    # Connectivity comes before the limit on sizes.
-    return (
-        jnp.stack([twin_may_leave, may_leave, may_share | ~(may_leave | twin_may_leave)], axis=1),
-        tied,
-        in_cell,
+    must_stay = must_tie & ~(family.anchored & (in_cell[:, 0] > 0))
+    disconnects = jnp.stack([take(must_stay, twin), must_stay, jnp.zeros_like(must_stay)], axis=1)
+
+    usable = jnp.minimum(tallies.capacity, batch.rows.parent_budget)
+    needed = take(batch.rows.parent_budget - among_siblings(batch, usable) + usable, edge)[:, None]
+    # After an earlier slip no outcome may keep every rule. Then the graver rules win.
+    faults = (
+        8 * disconnects
+        + 4 * (capacities == 0)
+        + 2 * (capacities < needed)
+        + _repeats_sibling(batch, family, state)
     )
+    return PairOptions(faults == faults.min(axis=1, keepdims=True), capacities, tied, in_cell)
+
+
+def _repeats_sibling(batch: Batch, family: Family, state: State) -> Array:
+    """[incidences, 3]: the outcome would complete a hyperedge with the same nodes as one of its siblings."""
+    rows, edge, count = batch.rows, batch.incidences.edge, len(batch.rows.real)
+    codes = take(
+        jnp.asarray(np.random.default_rng(0).integers(2**32, size=count, dtype=np.uint32)),
+        batch.incidences.node,
+    )
+    sums, still_open = (
+        jraph.segment_sum(codes * state.alive, edge, count),
+        at_edges(batch, state.open_incidences),
+    )
+    outcomes = take(sums, edge)[:, None] - jnp.stack(
+        [take(codes, batch.incidences.twin), codes, 0 * codes], axis=1
+    )
+    repeats = jnp.zeros(outcomes.shape, bool)
+    for rank in range(3):
+        sibling = jnp.minimum(rows.leader + rank, count - 1)
+        is_complete = (rank < family.siblings) & (take(still_open, sibling) == 0) & (still_open == 2)
+        repeats |= take(is_complete, edge)[:, None] & (outcomes == take(take(sums, sibling), edge)[:, None])
+    return repeats
+
+
+def _split_options(family: Family, state: State, tallies: Tallies, limits: Limits, max_cluster: int) -> Array:
+    patterns = jnp.where(tallies.size < limits.max_size, 3.0, 2.0) ** jnp.minimum(tallies.splitting, 8)
+    most = jnp.clip(jnp.minimum(state.budget, jnp.round(patterns)), 1, max_cluster)
+    # If its nodes are all about to be single, a hyperedge has no later chance to spend its budget.
+    least = jnp.where(~family.is_finest & (tallies.extra_nodes == tallies.splitting), most, 1)
+    classes = jnp.arange(1, max(max_cluster, MANY_COPIES) + 1)
+    return (classes >= least[:, None]) & (
+        classes <= jnp.where(family.is_finest, limits.max_copies, most)[:, None]
+    )
+
+
+def _budget_bounds(batch: Batch, state: State, tallies: Tallies, limits: Limits) -> tuple[Bounds, Array]:
+    incidences, left, is_inside = batch.incidences, tallies.left, tallies.size == 1
+    spare = jnp.maximum(limits.max_size - tallies.size, 0)
+    offers = take(columns(is_inside, ~is_inside) * (tallies.estimate * spare)[:, None], incidences.edge)
+    inside, outside = at_nodes(batch, offers * state.alive[:, None]).T
+    unplaced = state.budget - 1 - outside
+
+    def share(least: Array, most: Array) -> tuple[Array, Array]:
+        """Bounds on one sibling's part of what is left, given bounds on each."""
+        own = jnp.minimum(columns(least, most), left[:, None]) * tallies.unknown_budget[:, None]
+        others_least, others_most = (among_siblings(batch, own) - own).T
+        return jnp.maximum(least, left - others_most), jnp.minimum(most, left - others_least)
+
+    low, high = share(jnp.ones_like(left), tallies.capacity)
+    high = jnp.maximum(high, 1)
+    low = jnp.minimum(low, high)
+    # The narrow range suits sparse data: a cluster holds enough hyperedges to connect it, and no spare one.
+    needed = jnp.ceil(at_edges(batch, take(unplaced, incidences.node) * state.alive) / jnp.maximum(spare, 1))
+    least, most = jnp.where(is_inside, jnp.maximum(columns(needed, tallies.extra_nodes), 1).T, 1)
+    narrow_low, narrow_high = share(least, jnp.minimum(most, tallies.capacity))
+    exists, half = narrow_low <= narrow_high, jnp.maximum(state.budget // 2, 1)
+    of_edges = left, low, high, jnp.where(exists, narrow_low, low), jnp.where(exists, narrow_high, high)
+    of_nodes = state.budget, 1, half, 1, half
+    bounds = Bounds(*(jnp.where(batch.rows.is_edge, *pair) for pair in zip(of_edges, of_nodes, strict=True)))
+    return bounds, inside - unplaced
 
 
 def ties(batch: Batch, family: Family, state: State) -> tuple[Array, Array]:

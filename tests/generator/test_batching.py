@@ -1,0 +1,134 @@
+import contextlib
+import itertools
+
+import numpy as np
+import pytest
+
+from hygene_jax.batching.batch import select_graphs
+from hygene_jax.batching.chunks import BatchMaker
+from hygene_jax.batching.packing import Shape, batch_at, first_fit, pack
+from hygene_jax.batching.patches import cut_patches
+from hygene_jax.batching.stream import stream_batches
+from hygene_jax.config import load_config
+from hygene_jax.datasets import synthetic
+from hygene_jax.datasets.preparation import load_dataset, training_plan
+from hygene_jax.datasets.profile import Profile
+from hygene_jax.hypergraph import Hypergraph
+from tests.generator.cases import SMOKE, assorted, in_one_batch, random_connected, table_of
+
+SHAPE = Shape(512, 768, 32)
+
+
+def check_indices(batch):
+    rows, incidences = batch.rows, batch.incidences
+    real = np.flatnonzero(incidences.real)
+    node, edge, twin, cell = (field[real] for field in incidences[1:5])
+    assert rows.real[node].all() and not rows.is_edge[node].any() and rows.is_edge[edge].all()
+    assert (rows.graph[node] == rows.graph[edge]).all()
+    assert (incidences.twin[twin] == real).all() and (incidences.edge[twin] == edge).all()
+    assert (rows.leader[incidences.node[twin]] == rows.leader[node]).all()
+    assert (incidences.node[cell] == node).all() and (incidences.edge[cell] == rows.leader[edge]).all()
+
+
+def test_packing_keeps_every_entry_and_its_links():
+    table = table_of(assorted(0))
+    bins = first_fit(table.sizes(), SHAPE, np.random.default_rng(0).permutation(len(table.graphs.real)))
+    packed = pack(table, bins, SHAPE, 6)
+    assert packed.batches.rows.real.sum() == len(table.rows.real)
+    assert (packed.batches.rows.budget.ravel()[packed.row_places] == table.rows.budget).all()
+    assert (packed.batches.incidences.kept.ravel()[packed.incidence_places] == table.incidences.kept).all()
+    for index in range(bins.max() + 1):
+        check_indices(batch_at(packed.batches, index))
+
+
+def test_padding_spreads_its_indices_so_that_scatters_do_not_collide():
+    batch = in_one_batch(table_of([Hypergraph.from_hyperedges([[0, 1]])]), SHAPE)
+    padding = ~batch.incidences.real
+    for index in (
+        batch.incidences.node[padding],
+        batch.incidences.edge[padding],
+        batch.overlaps.link[padding],
+    ):
+        assert np.bincount(index.ravel()).max() <= 2
+
+
+def test_overlap_links_name_pairs_of_nodes():
+    batch = in_one_batch(table_of([random_connected(np.random.default_rng(0), 10, 12, 3)]), SHAPE)
+    incidences, (partner, link) = batch.incidences, batch.overlaps
+    one, column = np.nonzero(partner != np.arange(len(partner))[:, None])
+    other = partner[one, column]
+    assert (incidences.edge[one] == incidences.edge[other]).all()
+    sizes = np.bincount(incidences.edge[incidences.real])
+    assert len(one) == (sizes * (sizes - 1)).sum()
+    pairs, links = list(zip(incidences.node[one], incidences.node[other], strict=True)), link[one, column]
+    assert len(set(pairs)) == len(set(links)) == len(set(zip(pairs, links, strict=True)))
+
+
+@pytest.mark.parametrize("hyperedges", [None, [list(range(2000))]])
+def test_patches_fit_the_shape_and_mark_what_they_cut(hyperedges):
+    rng = np.random.default_rng(0)
+    table = table_of(
+        [Hypergraph.from_hyperedges(hyperedges) if hyperedges else random_connected(rng, 1500, 900)]
+    )
+    finest = select_graphs(table, np.arange(len(table.graphs.real)) == 0)
+    for patch in cut_patches(finest, SHAPE, 4, rng):
+        assert 0.8 < (patch.sizes() / SHAPE[:2]).max() <= 1
+        check_indices(patch)
+        rows, incidences = patch.rows, patch.incidences
+        first = (rows.leader[incidences.node] == incidences.node) & (
+            rows.leader[incidences.edge] == incidences.edge
+        )
+        ends = np.concatenate([incidences.node[first], incidences.edge[first]])
+        degrees = np.bincount(ends, minlength=len(rows.real))[rows.leader]
+        assert ((degrees == rows.parent_degree) == rows.whole).all() and not rows.whole.all()
+
+
+def test_the_batch_shape_stops_growing_with_the_input():
+    config = load_config("custom")
+    shape = BatchMaker([synthetic.tree(np.random.default_rng(0), 8000)], config).survey().shape
+    assert shape.rows + shape.incidences <= config.batch.max_size + 64
+
+
+def test_a_batch_follows_from_the_seed_the_step_and_the_device():
+    trees = synthetic.generate("tree", 8, np.random.default_rng(0))
+    layout = BatchMaker(trees, SMOKE).survey()._replace(chunk=3, per_step=2)
+
+    def nodes(config, devices, start, count):
+        with contextlib.closing(stream_batches(trees, config, layout, devices, start)) as batches:
+            return np.stack([batch.incidences.node for batch in itertools.islice(batches, count)])
+
+    whole = nodes(SMOKE, [0, 1], 0, 6)
+    assert whole.shape[:3] == (6, 2, 2)
+    assert len(np.unique(whole.reshape(24, -1), axis=0)) == 24
+    two_workers = load_config("tree:smoke", {"train.workers_per_device": 2})
+    assert (nodes(two_workers, [1], 2, 4) == whole[2:, 1:]).all()
+
+
+def test_messy_data_becomes_connected_components():
+    messy = Hypergraph.from_incidences(np.array([0, 1, 0, 1, 3, 4, 5]), np.array([0, 0, 1, 1, 3, 3, 4]), 7, 5)
+    dataset = load_dataset(load_config("custom"), [messy])
+    assert [part.hyperedges() for part in dataset.train[0]] == [[[0, 1], [0, 1]], [[0, 1]], [[0]]]
+    collapsed = load_dataset(load_config("custom", {"data.repeats": "collapse"}), [messy])
+    assert collapsed.train[0][0].num_edges == 1 and collapsed.fingerprint() != dataset.fingerprint()
+    plan = " ".join(training_plan([messy]))
+    assert (
+        "3 connected components" in plan
+        and "isolated nodes (2)" in plan
+        and "repeated hyperedges (1)" in plan
+    )
+
+
+@pytest.mark.parametrize(("count", "held_out"), [(15, 0), (16, 1), (96, 8), (1000, 32)])
+def test_a_collection_is_split_once_it_is_large_enough(count, held_out):
+    paths = [Hypergraph.from_hyperedges([range(size + 2)]) for size in range(count)]
+    train, validation = ({parts[0].num_nodes for parts in each} for each in load_dataset(SMOKE, paths))
+    assert len(train) == count - held_out and len(validation - train) == held_out
+
+
+def test_densities_come_from_components_of_similar_size():
+    parts = [Hypergraph.from_hyperedges([[0, 1]] * 3)] * 20
+    path = Hypergraph.from_hyperedges([[node, node + 1] for node in range(49)])
+    profile, rng = Profile.of([[*parts, path]]), np.random.default_rng(0)
+    edges, copies = profile.draw_densities(np.array([2, 50, 500]), rng)
+    assert edges.tolist() == [1, 49, 499] and copies.tolist() == [3, 1, 1]
+    assert profile.draw_densities(np.array([50]), rng, np.array([60.0]))[0].tolist() == [60]

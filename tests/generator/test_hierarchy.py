@@ -1,0 +1,183 @@
+import itertools
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from hygene_jax.config import load_config
+from hygene_jax.datasets import synthetic
+from hygene_jax.hierarchy import matching
+from hygene_jax.hierarchy.coarsening import Source, coarsen, variation_costs
+from hygene_jax.hierarchy.expansion import expand, refine
+from hygene_jax.hierarchy.finishing import edges_in_range
+from hygene_jax.hierarchy.spectra import bipartite_spectrum, clique_expansion
+from hygene_jax.hypergraph import Hypergraph
+from tests.conftest import ROOT
+from tests.generator.cases import SMOKE, as_multiset, assorted, examples_of, random_connected
+
+
+def steps_of(hypergraphs, seed=0, config=SMOKE):
+    sources = [Source.of(each, config.coarsening) for each in hypergraphs]
+    return list(coarsen(sources, config.coarsening, np.random.default_rng(seed)))
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    "config", [SMOKE, load_config("tree:paper"), load_config("tree", {"coarsening.cost": "random"})]
+)
+def test_expansion_and_refinement_invert_every_coarsening(seed, config):
+    hypergraphs = assorted(seed)
+    found = examples_of(hypergraphs, seed, config)
+    finest = refine(found[0].expansion, found[0].truth)
+    offsets = finest.node_offsets
+    for graph, original in enumerate(hypergraphs):
+        names = found[0].node_order[offsets[graph] : offsets[graph + 1]] - offsets[graph]
+        assert as_multiset(finest.hypergraph(graph), names) == as_multiset(original.merge_repeats()[0])
+    assert (finest.node_budgets == 1).all() and (finest.edge_budgets == 1).all()
+
+    for finer, example in itertools.pairwise(found):
+        rebuilt, wanted = refine(example.expansion, example.truth), finer.expansion.coarse
+        assert as_multiset(rebuilt.union, example.node_order) == as_multiset(wanted.union)
+        assert (rebuilt.node_budgets == wanted.node_budgets[example.node_order]).all()
+        # The predicted splits lead to the next level's nodes and hyperedges.
+        children, expected = expand(rebuilt, example.truth.splits).candidates, finer.expansion.candidates
+        assert sorted(children.node_budgets) == sorted(expected.node_budgets)
+        assert sorted(children.edge_budgets) == sorted(expected.edge_budgets)
+    assert (found[-1].expansion.coarse.node_counts == 1).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_clusters_hold_two_nodes_or_three_hyperedges_and_every_level_shrinks(seed):
+    for step in steps_of(assorted(seed), seed):
+        assert np.bincount(step.node_parents).max() <= 2
+        assert np.bincount(step.edge_parents).max() <= 3
+        assert ((step.coarse.node_counts < step.fine.node_counts) | (step.fine.node_counts == 1)).all()
+
+
+def test_without_the_bound_hyperedge_clusters_grow():
+    steps = steps_of(assorted(0), config=load_config("tree", {"coarsening.max_cluster": 256}))
+    assert max(np.bincount(step.edge_parents).max() for step in steps) > 3
+
+
+@pytest.mark.parametrize("hyperedges", [[[0, leaf] for leaf in range(1, 3000)], [list(range(3000))]])
+def test_stars_and_huge_hyperedges_take_logarithmically_many_levels(hyperedges):
+    hypergraph = Hypergraph.from_hyperedges(hyperedges)
+    assert len(clique_expansion(hypergraph).low) <= 8 * hypergraph.num_incidences
+    assert len(steps_of([hypergraph])) < 70
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_proposition_5_clique_laplacian_is_bollas(seed):
+    hypergraph = random_connected(np.random.default_rng(seed), largest=12)
+    h = hypergraph.incidence_matrix().toarray()
+    bolla = np.diag(h.sum(axis=1)) - h / h.sum(axis=0) @ h.T
+    np.testing.assert_allclose(clique_expansion(hypergraph).laplacian(20).toarray(), bolla, atol=1e-12)
+
+
+def test_the_ring_of_a_large_hyperedge_keeps_the_weighted_degrees():
+    degrees = clique_expansion(Hypergraph.from_hyperedges([range(100)])).degrees(100)
+    np.testing.assert_allclose(degrees, 99 / 100)
+
+
+def test_proposition_6_one_merge_folds_at_most_three_distinct_hyperedges():
+    largest = 0
+    for seed in range(5):
+        hypergraph = random_connected(np.random.default_rng(seed), nodes=7, edges=80).merge_repeats()[0]
+        for one, other in itertools.combinations(range(7), 2):
+            image = np.where(np.arange(7) == other, one, np.arange(7))
+            largest = max(largest, matching.rename_nodes(hypergraph, image, 7).merge_repeats()[1].max())
+    assert largest == 3
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_proposition_11_and_the_spectral_features(seed):
+    level = steps_of([random_connected(np.random.default_rng(seed))])[0].fine
+    h = level.union.incidence_matrix().toarray()
+    nodes, edges = h.shape
+    m = h / np.sqrt(np.outer(h.sum(axis=1), h.sum(axis=0)))
+    bipartite = np.eye(nodes + edges) - np.block(
+        [[np.zeros((nodes, nodes)), m], [m.T, np.zeros((edges, edges))]]
+    )
+    values = np.linalg.eigvalsh(bipartite)
+    roots = np.sqrt(np.maximum(1 - np.linalg.eigvalsh(np.eye(nodes) - m @ m.T), 0))
+    predicted = np.sort(np.concatenate([1 - roots, 1 + roots]))
+    np.testing.assert_allclose(
+        values[abs(values - 1) > 1e-6], predicted[abs(predicted - 1) > 1e-6], atol=1e-9
+    )
+
+    spectrum = bipartite_spectrum(level, 3)
+    vectors = np.concatenate([spectrum.node_vectors, spectrum.edge_vectors])
+    np.testing.assert_allclose(spectrum.values[0], values[1:4], atol=1e-9)
+    np.testing.assert_allclose(bipartite @ vectors, vectors * values[1:4], atol=1e-9)
+    np.testing.assert_allclose(vectors.T @ vectors, np.eye(3), atol=1e-9)
+
+
+def test_variation_costs_follow_loukas_for_each_hypergraph_of_a_union():
+    rng = np.random.default_rng(0)
+    hypergraphs = [random_connected(rng, nodes) for nodes in (20, 5)]
+    sources = [Source.of(each, SMOKE.coarsening) for each in hypergraphs]
+    expected = []
+    for source in sources:
+        laplacian = source.clique.laplacian(source.hypergraph.num_nodes).toarray()
+        metric = source.basis @ np.linalg.pinv(source.basis.T @ laplacian @ source.basis) @ source.basis.T
+        for u, v in zip(source.clique.low, source.clique.high, strict=True):
+            expected.append(
+                (laplacian[u, u] + laplacian[v, v]) / 2 * (metric[u, u] + metric[v, v] - 2 * metric[u, v])
+            )
+    level = steps_of(hypergraphs)[0].fine
+    clique, basis = clique_expansion(level.union), np.concatenate([source.basis for source in sources])
+    costs = variation_costs(level, clique, basis, np.stack([clique.low, clique.high]))
+    np.testing.assert_allclose(costs, expected, rtol=1e-5, atol=1e-9)
+
+
+def test_variation_costs_keep_two_blocks_apart_better_than_random_ones():
+    hypergraphs = synthetic.generate("sbm", 16, np.random.default_rng(0))
+
+    def crossing(cost):
+        """Hyperedges that span the last two clusters."""
+        steps = steps_of(hypergraphs, config=load_config("tree", {"coarsening.cost": cost}))
+        return sum(
+            step.fine.edge_budgets[
+                (step.fine.node_counts == 2)[step.fine.edge_graph] & (step.fine.union.sizes == 2)
+            ].sum()
+            for step in steps
+        )
+
+    assert crossing("variation") < 0.8 * crossing("random")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_greedy_matching_equals_the_sequential_walk(seed):
+    pairs = np.random.default_rng(seed).integers(40, size=(2, 120))
+    pairs = pairs[:, pairs[0] != pairs[1]]
+    used, expected = set(), []
+    for pair in pairs.T.tolist():
+        if used.isdisjoint(pair):
+            used.update(pair)
+            expected.append(pair)
+    assert matching.greedy_matching(pairs, 40).T.tolist() == expected
+
+
+def test_perturbation_adds_about_half_of_the_pairs_three_hops_apart():
+    example = examples_of(assorted(0)[:1] * 20, config=load_config("tree:paper"))[0]
+    expansion = example.expansion
+    h = expansion.coarse.union.incidence_matrix().toarray()
+    far = ((h @ h.T @ h > 0) & (h == 0))[expansion.node_parents][:, expansion.edge_parents]
+    union, added = expansion.candidates.union, expansion.origins < 0
+    assert far[union.members[added], union.owners[added]].all()
+    assert added.sum() / far.sum() == pytest.approx(0.5, abs=0.05)
+    assert not example.truth.kept[added].any()
+
+
+def test_hyperedges_of_unseen_sizes_go_unless_connectivity_needs_them():
+    hypergraph = Hypergraph.from_hyperedges([[0, 1, 2], [0, 1], [2, 3], [1, 3], [3], [0, 1, 2, 3]])
+    assert edges_in_range(hypergraph, 3, 3).tolist() == [0, 2]
+
+
+def test_host_code_does_not_import_jax():
+    code = (
+        "import sys, hygene_jax.batching.stream, hygene_jax.datasets.preparation, hygene_jax.datasets.profile,"
+        "hygene_jax.evaluate, hygene_jax.train, hygene_jax.sample; sys.exit('jax' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=False).returncode == 0

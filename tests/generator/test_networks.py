@@ -1,0 +1,154 @@
+"""Symmetries of the networks, and the paper's model against its mathematics."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy import stats
+
+from hygene_jax.batching.batch import Batch, join, renumber, select_graphs
+from hygene_jax.batching.packing import Shape
+from hygene_jax.config import load_config
+from hygene_jax.datasets.profile import Limits
+from hygene_jax.model.absorbing import AbsorbingDiffusion
+from hygene_jax.model.edm import EDM
+from hygene_jax.model.heun import SIGMA_MAX, heun
+from hygene_jax.model.regressors import ppgn_product
+from hygene_jax.model.revealing import first_state
+from hygene_jax.model.rules import Family
+from tests.generator.cases import SMOKE, in_one_batch, random_connected, table_of
+
+LIMITS, SHAPE = Limits(1, 3, 3, 20, 40), Shape(256, 512, 8)
+SMALL_PAPER = load_config("tree:paper", {"model.width": 8, "model.layers": 2})
+
+
+def one_level(seed, config):
+    table = table_of([random_connected(np.random.default_rng(seed), 14, 10, 3)], seed, config)
+    return select_graphs(table, np.arange(len(table.graphs.real)) == 1)
+
+
+@functools.cache
+def denoiser(kind):
+    """A function from a batch to outputs for its rows and incidences, with random weights throughout."""
+    config = SMOKE if kind == "absorbing" else SMALL_PAPER
+    process = (AbsorbingDiffusion if kind == "absorbing" else EDM)(config, LIMITS)
+    shapes = jax.eval_shape(process.init, jax.random.key(0), in_one_batch(one_level(0, config), SHAPE))
+    rng = np.random.default_rng(0)
+    params = jax.tree.map_with_path(
+        lambda path, leaf: rng.normal(path[-1].key == "scale", 0.3, leaf.shape).astype(np.float32), shapes
+    )
+
+    def absorbing(batch):
+        family = Family.of(batch)
+        return process.outputs(params, batch, family, first_state(batch, family))[0]
+
+    def edm(batch):
+        x = jnp.concatenate([batch.rows.split, batch.incidences.kept]) * 0.7
+        half = jnp.full(batch.graphs.real.shape, 0.5)
+        estimate = process.denoise(
+            params, batch, process.encode(params, batch, jax.random.key(0)), half, x, half, -x
+        )
+        return jnp.split(estimate, [len(batch.rows.real)])
+
+    return config, jax.jit(absorbing if kind == "absorbing" else edm)
+
+
+def reordered(table, rng):
+    """The same level with its sibling groups and hyperedges shuffled, and where each entry came from."""
+    rows = np.lexsort((rng.random(len(table.rows.real))[table.rows.leader], table.rows.is_edge))
+    new_row = np.argsort(rows)
+    incidences = np.lexsort((new_row[table.incidences.node], new_row[table.incidences.edge]))
+    moved = Batch(
+        *(
+            type(t)(*(field[order] for field in t))
+            for t, order in zip(table[:2], (rows, incidences), strict=True)
+        ),
+        table.graphs,
+    )
+    return renumber(moved, new_row, np.argsort(incidences), np.zeros(1, int)), (rows, incidences)
+
+
+@pytest.mark.parametrize("kind", ["absorbing", "edm"])
+@pytest.mark.parametrize("change", ["padding", "neighbours", "order", "signs"])
+def test_the_denoiser_does_not_depend_on(change, kind):
+    config, function = denoiser(kind)
+    table, shape = one_level(0, config), SHAPE
+    sources = [np.arange(len(each.real)) for each in table[:2]]
+    places, other = list(sources), table
+    if change == "padding":
+        shape = Shape(len(sources[0]), len(sources[1]), 1)
+    elif change == "neighbours":
+        before = one_level(1, config)
+        other = join([before, table, one_level(2, config)])
+        places = [source + len(each.real) for source, each in zip(sources, before[:2], strict=True)]
+    elif change == "order":
+        other, sources = reordered(table, np.random.default_rng(0))
+    else:
+        other = table._replace(rows=table.rows._replace(eigenvectors=table.rows.eigenvectors * [-1, 1]))
+    expected, found = function(in_one_batch(table, SHAPE)), function(in_one_batch(other, shape))
+    for wanted, got, source, place in zip(expected, found, sources, places, strict=True):
+        assert np.std(np.asarray(wanted)[source]) > 0.01
+        np.testing.assert_allclose(np.asarray(got)[place], np.asarray(wanted)[source], rtol=2e-3, atol=2e-3)
+
+
+@pytest.mark.parametrize("kind", ["absorbing", "edm"])
+def test_the_denoiser_does_depend_on_the_eigenvectors(kind):
+    config, function = denoiser(kind)
+    table = one_level(0, config)
+    other = table._replace(rows=table.rows._replace(eigenvectors=3 * table.rows.eigenvectors[::-1]))
+    assert (
+        np.abs(function(in_one_batch(table, SHAPE))[0] - function(in_one_batch(other, SHAPE))[0]).max() > 1e-4
+    )
+
+
+def test_the_paper_preset_has_the_authors_parameter_count():
+    config = load_config("tree:paper")
+    shapes = jax.eval_shape(
+        EDM(config, LIMITS).init, jax.random.key(0), in_one_batch(one_level(0, config), SHAPE)
+    )
+    assert sum(leaf.size for leaf in jax.tree.leaves(shapes)) == 4_304_584
+
+
+def test_the_closed_form_layer_is_a_dense_ppgn_masked_to_the_graph():
+    batch = in_one_batch(one_level(0, SMALL_PAPER), SHAPE)
+    rows, node, edge = np.arange(SHAPE.rows), batch.incidences.node, batch.incidences.edge
+    real = np.concatenate([batch.rows.real, batch.incidences.real, batch.incidences.real])
+    i, j = np.concatenate([rows, node, edge])[real], np.concatenate([rows, edge, node])[real]
+    a, b = np.random.default_rng(0).normal(size=(2, len(real), 3)).astype(np.float32)
+    dense_a, dense_b, mask = np.zeros((3, 3, SHAPE.rows, SHAPE.rows))
+    dense_a[:, i, j], dense_b[:, i, j], mask[:, i, j] = a[real].T, b[real].T, 1
+    expected = (dense_a @ dense_b)[:, i, j] / np.sqrt((mask @ mask)[:, i, j])
+    np.testing.assert_allclose(np.asarray(jax.jit(ppgn_product)(batch, a, b))[real], expected.T, atol=1e-4)
+
+
+def test_heun_converges_at_second_order_on_gaussian_data():
+    deviation = 0.5
+    exact = SIGMA_MAX * deviation / np.hypot(deviation, SIGMA_MAX)
+
+    def error(steps):
+        result = heun(
+            lambda x, sigma, _: x * deviation**2 / (deviation**2 + sigma**2),
+            jnp.ones(1),
+            jax.random.key(0),
+            steps,
+            0,
+        )
+        return abs(float(result[0]) - exact)
+
+    orders = -np.diff(np.log2([error(steps) for steps in (24, 48, 96)]))
+    np.testing.assert_allclose(orders, 2, atol=0.2)
+
+
+def test_stochastic_heun_recovers_a_known_distribution_from_its_ideal_denoiser():
+    values, weights = jnp.array([-1.0, 0.0, 1.0]), np.array([0.6, 0.1, 0.3])
+
+    def ideal(x, sigma, _):
+        return jax.nn.softmax(jnp.log(weights) - (x[:, None] - values) ** 2 / (2 * sigma**2)) @ values
+
+    samples = np.asarray(
+        heun(ideal, jax.random.normal(jax.random.key(0), (4000,)), jax.random.key(1), 256, 40)
+    )
+    assert np.abs(samples - samples.round()).max() < 0.01
+    assert stats.chisquare(np.bincount(samples.round().astype(int) + 1), 4000 * weights).pvalue > 0.01
