@@ -16,6 +16,7 @@ from hygene_jax.errors import UserError
 from hygene_jax.hierarchy.expansion import MANY_COPIES, Decision, Expansion, Splits, expand, perturb, refine
 from hygene_jax.hierarchy.finishing import edges_in_range
 from hygene_jax.hierarchy.level import Level, sum_by
+from hygene_jax.hierarchy.rebalancing import rebalance
 from hygene_jax.hypergraph import Hypergraph, disjoint_union, offsets_of
 from hygene_jax.model.process import Outcome, Params, make_process
 
@@ -35,6 +36,7 @@ class Sampler:
 
     def __init__(self, config: ConfigDict, profile: Profile, shape: Shape) -> None:
         self._config, self._profile, self._shape = config, profile, shape
+        self._keeps_limits = config.diffusion.kind == "absorbing"  # The paper's process knows none.
         process = make_process(config, profile.limits)
         self._sample = jax.jit(
             lambda params, batch, key: process.sample(params, batch, jax.random.wrap_key_data(key))
@@ -80,13 +82,13 @@ class Sampler:
             level, parents = refine(expansion, decision).merge_equal_edges()
             # Siblings that came out equal are one hyperedge now, with the further children of all.
             children = sum_by(parents, decision.splits.edges - 1, level.union.num_edges) + 1
-            node_splits, shares, _ = decision.splits
-            grows = sum_by(level.node_graph, node_splits, level.num_graphs) > level.node_counts
+            splits = decision.splits._replace(edges=np.minimum(children, settings.max_cluster))
+            grows = sum_by(level.node_graph, splits.nodes, level.num_graphs) > level.node_counts
+            if self._keeps_limits:
+                level, splits = rebalance(level, splits, self._profile.limits.max_size, rng)
             yield Stage(level, roots, grows, children)
             nodes, edges = grows[level.node_graph], grows[level.edge_graph]
-            splits = Splits(
-                node_splits[nodes], shares[nodes], np.minimum(children[edges], settings.max_cluster)
-            )
+            splits = Splits(splits.nodes[nodes], splits.shares[nodes], splits.edges[edges])
             level, roots = level.select(grows), roots[grows]
 
     def _decide(self, weights: Sequence[Params], expansion: Expansion, rng: np.random.Generator) -> Decision:
@@ -130,7 +132,7 @@ class Sampler:
     def _finished(self, stage: Stage, graph: int, rng: np.random.Generator) -> Hypergraph:
         hypergraph, limits = stage.level.hypergraph(graph), self._profile.limits
         edges = np.arange(hypergraph.num_edges)
-        if self._config.diffusion.kind == "absorbing":  # The paper's process knows no limits.
+        if self._keeps_limits:
             edges = edges_in_range(hypergraph, limits.min_size, limits.max_size)
         copies = np.minimum(stage.children[stage.level.edge_offsets[graph] + edges], limits.max_copies)
         if (many := copies == MANY_COPIES).any():

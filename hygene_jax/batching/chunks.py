@@ -26,6 +26,7 @@ class Layout(NamedTuple):
     chunk: int  # Batches that are made together, from one set of coarsenings.
     per_step: int  # Batches whose gradients are averaged on each device.
     growth: float  # Entries in a coarsening sequence's examples for each entry of its source.
+    densities: tuple[float, float]  # See `Level.greatest_densities`.
 
 
 class BatchMaker:
@@ -39,14 +40,13 @@ class BatchMaker:
         """Fits the batch shape to a trial coarsening of the largest component and some others."""
         rng, settings = np.random.default_rng(0), self._config.batch
         chosen = np.union1d(self._draw(_SURVEY_ENTRIES, rng), [self._entries.argmax()])
-        levels = [
-            (example.expansion.candidates, example.is_new)
-            for example in examples([self._source(index) for index in chosen], self._config.coarsening, rng)
-        ]
-        rows = np.concatenate([(level.node_counts + level.edge_counts)[new] for level, new in levels])
-        incidences = np.concatenate(
-            [np.diff(level.union.offsets[level.edge_offsets])[new] for level, new in levels]
-        )
+        sizes, densities = [], np.zeros(2)
+        for example in examples([self._source(index) for index in chosen], self._config.coarsening, rng):
+            level = example.expansion.candidates
+            counts = level.node_counts + level.edge_counts, np.diff(level.union.offsets[level.edge_offsets])
+            sizes.append(np.stack(counts)[:, example.is_new])
+            densities = np.maximum(densities, example.expansion.coarse.greatest_densities())
+        rows, incidences = np.concatenate(sizes, axis=1)
         entries = rows + incidences
         size = int(np.clip(entries.max(), settings.size, max(settings.size, settings.max_size)))
         used = np.minimum(entries, _PATCHES_PER_LEVEL * size)
@@ -58,7 +58,9 @@ class BatchMaker:
         longest = used.sum() * self._entries.max() / self._entries[chosen].sum()
         per_step = max(1, round(settings.examples * entries.mean() / (_TYPICAL_FILL * size)))
         growth = float(used.sum() / self._entries[chosen].sum())
-        return Layout(shape, max(settings.chunk, int(longest / size)), per_step, growth)
+        return Layout(
+            shape, max(settings.chunk, int(longest / size)), per_step, growth, tuple(densities.tolist())
+        )
 
     def chunk(self, layout: Layout, rng: np.random.Generator) -> Batch:
         """`layout.chunk` batches, along a leading axis."""

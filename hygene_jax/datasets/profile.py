@@ -22,6 +22,10 @@ class Limits(NamedTuple):
     max_copies: int  # Capped at MANY_COPIES.
     max_nodes: int
     max_edges: int
+    # The most hyperedges for each node that clusters hold beyond their first: inside one cluster, and
+    # (beyond the first hyperedge) across several.
+    inner_density: float
+    outer_density: float
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,15 +36,15 @@ class Profile:
     many_copies: list[int]  # The copies of each hyperedge that has MANY_COPIES or more.
 
     @classmethod
-    def of(cls, hypergraphs: Sequence[Sequence[Hypergraph]]) -> "Profile":
-        """From the components of each training hypergraph."""
+    def of(cls, hypergraphs: Sequence[Sequence[Hypergraph]], densities: tuple[float, float]) -> "Profile":
+        """From the components of each training hypergraph, and the densities that their coarsenings show."""
         parts = [part for components in hypergraphs for part in components]
         copies = [part.merge_repeats()[1] for part in parts]
         counts = np.array([[p.num_nodes, len(c), p.num_edges] for p, c in zip(parts, copies, strict=True)])
         sizes, pooled = np.concatenate([part.sizes for part in parts]), np.concatenate(copies)
         limits = sizes.min(), sizes.max(), min(pooled.max(), MANY_COPIES), *counts[:, :2].max(axis=0)
         return cls(
-            Limits(*map(int, limits)),
+            Limits._make([*map(int, limits), *densities]),
             counts.tolist(),
             [[part.num_nodes for part in components] for components in hypergraphs],
             np.sort(pooled[pooled >= MANY_COPIES]).tolist(),

@@ -25,6 +25,7 @@ from hygene_jax.model.segments import among_siblings, at_edges, group_sum, take
 
 # How often each phase is trained on, among those in which a hypergraph has variables.
 _PHASE_WEIGHTS = (0.52, 0.16, 0.1, 0.22)
+_HEAVIEST = 3.0
 _IMPOSSIBLE = -1e4
 
 
@@ -49,7 +50,7 @@ class AbsorbingDiffusion:
         return self._network.init(key, batch, *inputs)["params"]
 
     def loss(self, params: Params, batch: Batch, key: Array) -> Array:
-        """The negative log-likelihood of the hidden variables, for each real row."""
+        """The weighted negative log-likelihood of the hidden variables, for each real row."""
         rows, incidences, family = batch.rows, batch.incidences, Family.of(batch)
         state = hide(batch, family, key)
         outputs, options = self.outputs(params, batch, family, state)
@@ -78,8 +79,15 @@ class AbsorbingDiffusion:
             jnp.sum(beliefs.edge_splits, axis=1, where=split),
         ]
         of_rows = jnp.select([state.phase == phase for phase in Phase], by_phase)
-        total = jnp.sum(of_rows, where=state.open_rows)
-        total += jnp.sum(beliefs.pairs, where=pair & (state.open_incidences & family.leads)[:, None])
+        # A slip at a large budget spoils more of the sample.
+        weights = jnp.minimum(jnp.sqrt(rows.parent_budget), _HEAVIEST)
+        total = jnp.sum(
+            of_rows * jnp.where(state.phase == Phase.NODE_SPLITS, 0.5, weights), where=state.open_rows
+        )
+        total += jnp.sum(
+            beliefs.pairs * take(weights, incidences.edge)[:, None],
+            where=pair & (state.open_incidences & family.leads)[:, None],
+        )
         return -total / jnp.maximum(rows.real.sum(), 1)
 
     def sample(self, params: Params, batch: Batch, key: Array) -> Outcome:
@@ -135,6 +143,7 @@ class AbsorbingDiffusion:
         return Beliefs(
             pairs=jax.nn.log_softmax(jnp.where(options.pairs.possible, pairs, _IMPOSSIBLE)),
             division=Division(mixture, centre, options.bounds),
+            capacity=options.tallies.capacity,
             node_splits=node_splits[:, 0],
             edge_splits=jax.nn.log_softmax(jnp.where(options.splits, edge_splits, _IMPOSSIBLE)),
         )

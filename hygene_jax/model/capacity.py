@@ -3,6 +3,7 @@
 They are the sets of a permitted size with at least one node from each of its clusters. A cluster of
 b nodes gives j + 1 of them in C(b, j + 1) ways, so the counts are a product of polynomials. Sums over
 clusters yield its first three coefficients and its total, and so a bound that is exact for small sizes.
+Nor may clusters hold more hyperedges for their nodes than any in the training set did.
 """
 
 import jax.numpy as jnp
@@ -30,4 +31,7 @@ def capacity(sums: Array, limits: Limits) -> Array:
     )
     for extra, count in enumerate([1, first, second]):
         ways += count * ((size + extra >= limits.min_size) & (size + extra <= limits.max_size))
-    return jnp.clip(jnp.round(jnp.exp(jnp.minimum(log_product, 20)) * ways * 1.001), 0, _AMPLE)
+    possible = jnp.round(jnp.exp(jnp.minimum(log_product, 20)) * ways * 1.001)
+    slope = jnp.where(size == 1, limits.inner_density, limits.outer_density)
+    seen = jnp.maximum(jnp.floor(slope * 2 * first + 1e-3) + (size > 1), 1)
+    return jnp.clip(jnp.minimum(possible, seen), 0, _AMPLE)

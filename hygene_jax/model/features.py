@@ -47,7 +47,10 @@ def row_features(batch: Batch, family: Family, state: State, options: Options, l
         columns(jnp.log(budget / options.tallies.capacity) / 4, options.bounds.low == options.bounds.high)
         * is_edge,
         _signed(jnp.clip(surplus, -largest, largest)),
-        _signed(jnp.clip(options.room, -largest, largest)) * ~is_edge,
+        *(
+            _signed(jnp.clip(value, -largest, largest)) * ~is_edge
+            for value in (options.room, options.unplaced - state.budget + state.share)
+        ),
         jnp.log(budget / rows.parent_budget),
         jnp.log(state.share / jnp.maximum(state.budget, 1)) * ~rows.is_edge,
         (state.share == 1) & (state.split > 1),
@@ -55,7 +58,9 @@ def row_features(batch: Batch, family: Family, state: State, options: Options, l
         jnp.log(rows.parent_degree) / 2,
         2 * degree / rows.parent_degree - 1,
         2 * mass / whole,
-        mass >= whole,
+        at_nodes(batch, state.alive * take(budget, incidences.edge)) > whole - 0.1,
+        at_both_ends(batch, incidences.real & ~state.alive) == 0,
+        _signed(jnp.clip(options.unclaimed, -8, 8)) * is_edge,
         spectral_row_features(batch),
     )
 
@@ -84,6 +89,12 @@ def incidence_features(batch: Batch, family: Family, state: State, options: Opti
         options.pairs.possible & is_open[:, None],
         jnp.clip(jnp.log((options.pairs.capacity + 1e-3) / capacity), -4, 0) / 2 * is_open[:, None],
         in_siblings,
+        _signed(
+            jnp.clip(
+                take(batch.rows.parent_budget, incidences.edge) - take(state.budget, incidences.node), -8, 8
+            )
+        )
+        * is_open[:, None],
         take(in_siblings[:, 0], incidences.twin) * family.paired,
         spectral_incidence_features(batch),
         _overlap_features(batch, state, options),

@@ -23,6 +23,7 @@ class Beliefs(NamedTuple):
 
     pairs: Array  # [incidences, 3], log-probabilities
     division: Division
+    capacity: Array  # [rows]
     node_splits: Array  # [rows], logits
     edge_splits: Array  # [rows, classes], log-probabilities
 
@@ -172,6 +173,10 @@ def _node_splits(now: _Round, limits: Limits) -> State:
     position = jnp.cumsum(ticks) + (take(noise[2], graph) * unit).astype(jnp.uint32)
     splits = position % unit < ticks
     return state._replace(
+        # A budget that a hyperedge cannot hold is given up here, before it forces splits.
+        budget=jnp.where(
+            now.batch.rows.is_edge, jnp.minimum(state.budget, now.beliefs.capacity), state.budget
+        ),
         split=1 + splits.astype(jnp.int32),
         share=jnp.where(splits, now.beliefs.division.draw(noise[:2].T, now.floor), state.share),
         open_rows=jnp.zeros_like(splits),

@@ -86,7 +86,9 @@ class Options(NamedTuple):
     pairs: PairOptions
     splits: Array  # [rows, classes]: 1, 2, ... children of a hyperedge, or copies at the finest level
     bounds: Bounds  # [rows]: on a hyperedge's budget, or on the share of a node's first child
-    room: Array  # [rows]: the nodes that a cluster's hyperedges could take in, less those it must place
+    unplaced: Array  # [rows]: a cluster's further nodes, less those its outer hyperedges have room for
+    room: Array  # [rows]: the room in its inner hyperedges, less those nodes
+    unclaimed: Array  # [rows]: the room in a hyperedge, less what its clusters can place nowhere else
 
 
 def options(batch: Batch, family: Family, state: State, limits: Limits, max_cluster: int) -> Options:
@@ -105,13 +107,14 @@ def options(batch: Batch, family: Family, state: State, limits: Limits, max_clus
     tallies = Tallies(sums[:, 0], 2 * sums[:, 2], splitting, most, unknown, left, estimate)
 
     without = take(sums, batch.incidences.edge) - terms
-    own = cluster_terms(take(rows.budget, node).astype(jnp.float32))
-    twin = take(own, batch.incidences.twin)
+    # The two sides of a pair: twins while they are open, and a node's children once it is to split.
+    first = jnp.where(is_open, take(rows.budget, node), take(state.share, node))
+    own, twin = cluster_terms(first), cluster_terms(jnp.maximum(budgets - first, 1))
     outcomes = capacity(without[:, None] + jnp.stack([own, twin, own + twin], axis=1), limits)
     return Options(
         tallies,
         _pair_options(batch, family, state, tallies, outcomes, limits),
-        _split_options(family, state, tallies, limits, max_cluster),
+        _split_options(batch, family, state, tallies, outcomes, limits, max_cluster),
         *_budget_bounds(batch, state, tallies, limits),
     )
 
@@ -161,18 +164,42 @@ def _repeats_sibling(batch: Batch, family: Family, state: State) -> Array:
     return repeats
 
 
-def _split_options(family: Family, state: State, tallies: Tallies, limits: Limits, max_cluster: int) -> Array:
-    patterns = jnp.where(tallies.size < limits.max_size, 3.0, 2.0) ** jnp.minimum(tallies.splitting, 8)
-    most = jnp.clip(jnp.minimum(state.budget, jnp.round(patterns)), 1, max_cluster)
+def _split_options(
+    batch: Batch,
+    family: Family,
+    state: State,
+    tallies: Tallies,
+    outcomes: Array,
+    limits: Limits,
+    max_cluster: int,
+) -> Array:
+    # Where just one cluster splits, the three possible children and their capacities are known.
+    children = at_edges(
+        batch, outcomes * (state.alive & take(state.split > 1, batch.incidences.node))[:, None]
+    )
+    best_one, best_two = children.max(axis=1), children.sum(axis=1) - children.min(axis=1)
+    enough = 1 + (best_one < state.budget) + (best_two < state.budget)
+    patterns = jnp.round(
+        jnp.where(tallies.size < limits.max_size, 3.0, 2.0) ** jnp.minimum(tallies.splitting, 8)
+    )
+    patterns = jnp.where(tallies.splitting == 1, jnp.sum(children > 0, axis=1), patterns)
+    most = jnp.clip(jnp.minimum(state.budget, patterns), 1, max_cluster)
     # If its nodes are all about to be single, a hyperedge has no later chance to spend its budget.
-    least = jnp.where(~family.is_finest & (tallies.extra_nodes == tallies.splitting), most, 1)
+    least = jnp.where(
+        tallies.extra_nodes == tallies.splitting,
+        most,
+        jnp.where(tallies.splitting == 1, jnp.minimum(enough, most), 1),
+    )
+    least = jnp.where(family.is_finest, 1, least)
     classes = jnp.arange(1, max(max_cluster, MANY_COPIES) + 1)
     return (classes >= least[:, None]) & (
         classes <= jnp.where(family.is_finest, limits.max_copies, most)[:, None]
     )
 
 
-def _budget_bounds(batch: Batch, state: State, tallies: Tallies, limits: Limits) -> tuple[Bounds, Array]:
+def _budget_bounds(
+    batch: Batch, state: State, tallies: Tallies, limits: Limits
+) -> tuple[Bounds, Array, Array, Array]:
     incidences, left, is_inside = batch.incidences, tallies.left, tallies.size == 1
     spare = jnp.maximum(limits.max_size - tallies.size, 0)
     offers = take(columns(is_inside, ~is_inside) * (tallies.estimate * spare)[:, None], incidences.edge)
@@ -196,7 +223,11 @@ def _budget_bounds(batch: Batch, state: State, tallies: Tallies, limits: Limits)
     of_edges = left, low, high, jnp.where(exists, narrow_low, low), jnp.where(exists, narrow_high, high)
     of_nodes = state.budget, 1, half, 1, half
     bounds = Bounds(*(jnp.where(batch.rows.is_edge, *pair) for pair in zip(of_edges, of_nodes, strict=True)))
-    return bounds, inside - unplaced
+    room, offer = inside - unplaced, offers.sum(axis=1)
+    claims = at_edges(
+        batch, jnp.maximum(offer - take(room, incidences.node), 0) * (state.alive & ~state.open_incidences)
+    )
+    return bounds, unplaced, room, tallies.estimate * spare - claims
 
 
 def ties(batch: Batch, family: Family, state: State) -> tuple[Array, Array]:

@@ -42,13 +42,14 @@ def train(config: ConfigDict, path: epath.PathLike, hypergraphs: Sequence[Hyperg
     """Trains up to `train.steps`. After SIGTERM or Ctrl-C it saves, and raises SystemExit."""
     check_config(config)
     dataset = load_dataset(config, hypergraphs)
-    components, profile = list(itertools.chain(*dataset.train)), Profile.of(dataset.train)
+    components = list(itertools.chain(*dataset.train))
     is_lead, fingerprint = jax.process_index() == 0, dataset.fingerprint()
     enable_cache()
     with contextlib.ExitStack() as stack:
         workdir = stack.enter_context(claim(path, KIND, config.to_dict(), fingerprint, MAY_CHANGE, is_lead))
         stack.enter_context(threadpool_limits(1))  # Idle BLAS threads spin on the cores that XLA needs.
         layout = BatchMaker(components, config).survey()
+        profile = Profile.of(dataset.train, layout.densities)
         distributed.assert_same_everywhere((config.to_dict(), fingerprint, layout), "the run")
         if is_lead:
             workdir.write_json(PROFILE, {"profile": dataclasses.asdict(profile), "shape": layout.shape})
