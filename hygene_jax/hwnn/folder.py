@@ -153,10 +153,6 @@ def _read_features(path: Path) -> tuple[sparse.csr_array | np.ndarray, _Nodes]:
         return matrix, _Nodes({str(node): node for node in range(count)}, origin)
     sheet = Sheet.read(path, "node")
     nodes = _Nodes(_numbered(_mentioned(sheet, 1)), f"{path.name} has no row for it")
-    if any(name.lower() == "label" for name in sheet.header):
-        raise UserError(
-            f"{path} has a column 'label', which would give the answers away; move it to labels.tsv"
-        )
     return sheet.numbers()[nodes.values(sheet, np.arange(len(sheet.table)))], nodes
 
 
@@ -187,10 +183,8 @@ def _load_matrix(path: Path) -> sparse.csr_array | np.ndarray:
 def _read_labels(sheet: Sheet, nodes: _Nodes) -> tuple[Int[np.ndarray, " nodes"], list[str]]:
     rows, names = sheet.cells(sheet.columns[1])
     classes = _numbered(names)
-    spellings: dict[str, str] = {}
-    for name in classes:
-        if (twin := spellings.setdefault(name.casefold(), name)) != name:
-            raise sheet.table.source.error(f"the labels {shown(twin)} and {shown(name)} differ only in case")
+    if twins := ids.lookalikes(Hypergraph.from_hyperedges([classes])):
+        raise sheet.table.source.error(f"the labels {' and '.join(map(shown, twins))} look like one class")
     if {"-1", "0"} <= set(classes):
         raise sheet.table.source.error(
             "the label -1 may mean none; leave such nodes out, or rename the class"

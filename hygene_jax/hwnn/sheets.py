@@ -51,8 +51,19 @@ class Sheet:
         raise table.source.error(f"needs a header line with the columns {wanted}")
 
     def other_columns(self) -> list[int]:
-        """Those that were not asked for, without the nameless row numbers that pandas writes."""
-        return [column for column, name in enumerate(self.header) if name and column not in self.columns]
+        """Those that were not asked for, in the order of their names, so that two files agree on it."""
+        named: dict[str, int] = {}
+        for column, name in enumerate(self.header):
+            # pandas writes its row numbers as a first column without a name.
+            if column in self.columns or not (name or (column and self.cells(column)[1])):
+                continue
+            if name.lower() in ("label", "labels"):
+                raise self.table.source.error(
+                    "a column of labels would give the answers away; use labels.tsv"
+                )
+            if named.setdefault(name.casefold(), column) != column:
+                raise self.table.source.error(f"two columns are named {shown(name)}")
+        return [column for _, column in sorted(named.items())]
 
     def cells(self, column: int) -> tuple[Int[np.ndarray, " rows"], list[str]]:
         """Each row's index into the column's distinct values, or -1 for an empty cell; and those values."""

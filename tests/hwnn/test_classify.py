@@ -1,5 +1,6 @@
 import dataclasses
 import json
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from sklearn import metrics
 from hygene_jax.classify import apply_model
 from hygene_jax.config import load_config
 from hygene_jax.errors import UserError
-from hygene_jax.hwnn import api
+from hygene_jax.hwnn import api, training
 from hygene_jax.hwnn.example import example_network
 from hygene_jax.hwnn.folder import read_network
 from hygene_jax.hwnn.network import Network, choose_split
@@ -62,11 +63,11 @@ def test_the_best_epoch_is_kept_and_patience_ends_the_run():
     np.testing.assert_array_equal(stopped.prediction.probabilities, patient.prediction.probabilities)
 
 
-def test_a_resumed_run_equals_an_unbroken_one_and_loads(run, tmp_path, caplog):
+def test_a_resumed_run_equals_an_unbroken_one_and_loads(run, tmp_path):
     api.fit(NETWORK, smoke(epochs=20), tmp_path)
-    with caplog.at_level("INFO", "hygene_jax"):
+    with mock.patch.object(training, "advance", wraps=training.advance) as advance:
         resumed = api.fit(NETWORK, smoke(), tmp_path)
-    assert "Resuming from epoch 20" in caplog.text
+    assert advance.call_args_list[0].args[1].epoch == 20
     for prediction in (resumed.prediction, api.load(tmp_path).predict(NETWORK)):
         np.testing.assert_array_equal(prediction.probabilities, run.prediction.probabilities)
     with pytest.raises(UserError, match="training data differs"):

@@ -42,11 +42,7 @@ def snapshots_of(network):
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: "Nodes of 2024\n\n" + text.replace("\t", ";") + ";;\n",
         lambda text: text.replace("\t", ", ").replace("node", "Node ID").replace("train", "Training"),
-        lambda text: (
-            "\n".join("\t".join(row.split("\t")[::-1]) for row in text.splitlines()).replace("y\tx", "x\ty")
-            if "1.5" not in text
-            else text
-        ),
+        lambda text: "\n".join("\t".join(row.split("\t")[::-1]) for row in text.splitlines()),
         lambda text: "\n".join(
             f"{row - 1 if row else ''}\t{line}" for row, line in enumerate(text.splitlines())
         ),
@@ -76,7 +72,8 @@ def test_matrices_give_the_same_network_as_a_table(tmp_path_factory):
     [
         ({"labels.tsv": "node\tlabel\n0\ta\n9\tb\n"}, "labels.tsv, line 3: '9' is an unknown node"),
         ({"labels.tsv": "node\tlabel\n0\ta\n0\tb\n"}, "line 2: this node is listed again"),
-        ({"labels.tsv": "node\tlabel\n0\tRed\n1\tred\n"}, "differ only in case"),
+        ({"labels.tsv": "node\tlabel\n0\tRed\n1\tred\n"}, "look like one class"),
+        ({"features.tsv": "node\tx\tX\n0\t1\t2\n"}, "two columns are named 'X'"),
         ({"labels.tsv": "node\tlabel\n0\t0\n1\t-1\n"}, "-1 may mean none"),
         ({"labels.tsv": "0\ta\n1\tb\n"}, "header line with the columns 'node' and 'label'"),
         ({"labels.tsv": None}, "no node has a label"),
