@@ -52,4 +52,4 @@ def to_hypergraph(image: Float[np.ndarray, "nodes columns"]) -> Hypergraph:
     white.flat[brightest] = True
     white = white[white.any(axis=1)][:, white.any(axis=0)]
     nodes, edges = white.nonzero()
-    return Hypergraph.from_incidences(nodes, edges, len(white), white.shape[1])
+    return Hypergraph.from_incidences(nodes, edges, len(white), len(white.T))
