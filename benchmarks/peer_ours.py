@@ -1,0 +1,209 @@
+"""Our side of `benchmarks.peer`: one preset on one set, in a process of its own."""
+
+import contextlib
+import functools
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+from unittest import mock
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.extend import core
+from ml_collections import ConfigDict
+from threadpoolctl import threadpool_limits
+
+from benchmarks.peer_worker import Figures, Job, matmul_rate, peak_memory, seconds, serve
+from hygene_jax.batching.batch import Batch, Rows, to_batch
+from hygene_jax.batching.chunks import BatchMaker
+from hygene_jax.batching.packing import batch_at, map_arrays
+from hygene_jax.batching.stream import stream_batches
+from hygene_jax.compilation import enable_cache
+from hygene_jax.config import load_config
+from hygene_jax.datasets.profile import Profile
+from hygene_jax.evaluation import metrics, validity
+from hygene_jax.generator import Generator
+from hygene_jax.hierarchy.coarsening import Source
+from hygene_jax.hierarchy.expansion import examples
+from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.model.process import Params, make_process
+from hygene_jax.training.step import initial_state, make_step
+
+_SAMPLES = 40  # At least; as many as the paper's test sets hold.
+_TIMED_CHUNKS = 2
+_WARM_UP = 2  # The second step is traced anew, as its state is on the device.
+
+
+def dot_flops(jaxpr: core.Jaxpr) -> float:
+    """Of all matrix products, padding included. A conditional counts as the mean of its branches."""
+    total = 0.0
+    for equation in jaxpr.eqns:
+        inner, name = list(map(dot_flops, core.jaxprs_in_params(equation.params))), equation.primitive.name
+        if name == "dot_general":
+            (contracted, _), _ = equation.params["dimension_numbers"]
+            depth = math.prod(equation.invars[0].aval.shape[axis] for axis in contracted)
+            total += 2 * depth * equation.outvars[0].aval.size
+        elif name == "while" and any(inner):
+            raise ValueError("matrix products in a loop of unknown length cannot be counted")
+        else:
+            total += sum(inner) * equation.params.get("length", 1) / (len(inner) if name == "cond" else 1)
+    return total
+
+
+class Trial:
+    """What the training loop sets up, without a workdir."""
+
+    def __init__(self, config: ConfigDict, hypergraphs: Sequence[Hypergraph]) -> None:
+        self.config, self.hypergraphs = config, hypergraphs
+        maker = BatchMaker(hypergraphs, config)
+        self.layout = maker.survey()
+        length = max(self.layout.chunk, self.layout.per_step)
+        self.chunk = maker.chunk(self.layout._replace(chunk=length), np.random.default_rng(0))
+        profile = Profile.of([[each] for each in hypergraphs], self.layout.densities)
+        self.process: Any = make_process(config, profile.limits)
+        create = jax.jit(functools.partial(initial_state, self.process, config))
+        self.state = jax.device_get(create(batch_at(self.chunk, 0)))
+
+    def train(self, step: Any, batches: Iterator[Any]) -> int:
+        """Looks one step back, as the training loop does, and returns the number of examples."""
+        count, previous = 0, 0.0
+        for number, batch in enumerate(batches):
+            self.state, loss = step(self.state, batch, np.int32(number))
+            float(previous)
+            count, previous = count + int(batch.graphs.real.sum()), loss
+        if not np.isfinite(jax.block_until_ready((previous, self.state))[0]):
+            raise FloatingPointError("the loss is not finite")
+        return count
+
+    def flops(self, step: Any, batch: Any) -> float:
+        return dot_flops(jax.make_jaxpr(step)(self.state, batch, np.int32(0)).jaxpr)
+
+
+def default_training(trial: Trial) -> Figures:
+    step, length, counts = make_step(trial.process, trial.config), trial.layout.chunk, []
+    with contextlib.closing(stream_batches(trial.hypergraphs, trial.config, trial.layout, [0], 0)) as stream:
+        held = list(itertools.islice(stream, length))
+        trial.train(step, iter(held[:_WARM_UP]))
+        # This uses up the lead that the worker gained during compilation.
+        trial.train(step, itertools.islice(stream, length))
+        timed = itertools.islice(stream, _TIMED_CHUNKS * length)
+        taken = seconds(lambda: counts.append(trial.train(step, timed)))
+    alone = seconds(trial.train, step, iter(held)) / length
+    return {"example": taken / counts[0], "step_flops": trial.flops(step, held[0]) / alone}
+
+
+def sequence_seconds(trial: Trial) -> float:
+    """With as many hypergraphs at once as a data worker takes."""
+    config, layout, rng = trial.config, trial.layout, np.random.default_rng(0)
+    sources = [Source.of(each, config.coarsening) for each in trial.hypergraphs]
+    entries = sum(h.num_nodes + h.num_edges + h.num_incidences for h, *_ in sources)
+    sources *= max(1, round(layout.chunk * sum(layout.shape[:2]) / layout.growth / entries))
+
+    def coarsen() -> None:
+        for example in examples(sources, config.coarsening, rng):
+            to_batch(example.expansion, example.truth, config.model.eigenvectors)
+
+    return seconds(coarsen) / len(sources)
+
+
+def sampling(workdir: str, trial: Trial) -> Figures:
+    generator, like = Generator(workdir), trial.hypergraphs
+    count = len(like) * math.ceil(_SAMPLES / len(like))
+    sample = functools.partial(generator.sample, count, like=like)
+    sample()
+    same = all(
+        generator.config[key].to_dict() == trial.config[key].to_dict() for key in ("model", "diffusion")
+    )
+    return {"sample": seconds(sample) / count, "samples": count, "is_default": same}
+
+
+class Tossed(NamedTuple):
+    """A batch that says whether it gets the self-conditioning call."""
+
+    rows: Rows
+    graphs: Any
+    batch: Batch
+    heads: Any
+
+
+class FixedCoin(NamedTuple):
+    """The paper's loss, with its one conditional decided by the batch rather than by luck."""
+
+    process: Any
+
+    def loss(self, params: Params, tossed: Tossed, key: jax.Array) -> jax.Array:
+        cond = jax.lax.cond
+        with mock.patch("jax.lax.cond", side_effect=lambda _, *rest: cond(tossed.heads, *rest)) as fixed:
+            loss = self.process.loss(params, tossed.batch, key)
+        fixed.assert_called_once()
+        return loss
+
+
+def paper(trial: Trial, rounds: int) -> Figures:
+    chunk, process, count = trial.chunk, trial.process, trial.layout.per_step
+    batch = map_arrays(lambda array: array[None, :count], chunk)
+    step = make_step(FixedCoin(process), trial.config)  # type: ignore[arg-type]
+    tosses = [Tossed(batch.rows, batch.graphs, batch, np.full((1, count), heads)) for heads in (False, True)]
+    trial.train(step, iter([tosses[0]] * _WARM_UP))
+    taken = np.mean([min(seconds(trial.train, step, iter([each])) for _ in range(rounds)) for each in tosses])
+
+    params, key, denoise = jax.device_get(trial.state["params"]), jax.random.key(0), jax.jit(process.denoise)
+    params, encode, rng, inputs = (
+        jax.device_put(params),
+        jax.jit(process.encode),
+        np.random.default_rng(0),
+        [],
+    )
+    for each in (jax.device_put(batch_at(chunk, index)) for index in range(count)):
+        x = jnp.asarray(rng.standard_normal(sum(trial.layout.shape[:2]), np.float32))
+        sigma = jnp.ones(trial.layout.shape.graphs)
+        inputs.append((params, each, encode(params, each, key), 0.2 * sigma, x, sigma, x))
+
+    def call() -> None:
+        for arguments in inputs:
+            denoise(*arguments).block_until_ready()
+
+    denoise(*inputs[0]).block_until_ready()
+    call_taken = min(seconds(call) for _ in range(rounds))
+    entries, shape = _entries(batch), trial.layout.shape
+    return {
+        "parameters": sum(leaf.size for leaf in jax.tree.leaves(params)),
+        "batch_size": count * chunk.graphs.real.sum() / len(chunk.graphs.real),
+        "example_entries": _entries(chunk) / chunk.graphs.real.sum(),
+        "fill": entries / (count * (shape.rows + 2 * shape.incidences)),
+        "step": taken / entries,
+        "call": call_taken / entries,
+        "memory": peak_memory(),
+        "step_flops": trial.flops(step, tosses[0]) / taken,
+        "call_flops": count * dot_flops(denoise.trace(*inputs[0]).jaxpr.jaxpr) / call_taken,
+    }
+
+
+def _entries(batch: Batch) -> int:
+    return int(batch.rows.real.sum() + 2 * batch.incidences.real.sum())
+
+
+def _hypergraphs(hyperedges: Sequence[Sequence[Sequence[int]]]) -> list[Hypergraph]:
+    return [Hypergraph.from_hyperedges(each) for each in hyperedges]
+
+
+def measure(job: Job) -> Figures:
+    name, hypergraphs = job["name"], _hypergraphs(job["hypergraphs"])
+    enable_cache()
+    with threadpool_limits(1):
+        if job["preset"] == "paper":
+            figures = paper(Trial(load_config(f"{name}:paper"), hypergraphs), job["rounds"])
+        else:
+            trial = Trial(load_config(name), hypergraphs)
+            figures = default_training(trial) | {"sequence": sequence_seconds(trial)}
+            figures |= sampling(job["workdir"], trial) if job["workdir"] else {}
+            sets, family = map(_hypergraphs, job["scored"]), name if name in validity.TESTS else None
+            figures["evaluation"] = seconds(metrics.evaluate, *sets, family)
+    multiply = jax.jit(jnp.matmul)
+    return figures | {"matmul": matmul_rate(jnp.asarray, lambda a, b: multiply(a, b).block_until_ready())}
+
+
+if __name__ == "__main__":
+    serve(measure)
