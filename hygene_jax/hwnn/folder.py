@@ -70,7 +70,11 @@ def read_network(
         known = nodes.index if nodes else _mentioned(labels, 1)
         node_type = _node_type(node_type.lower(), objects, set(known))
     if nodes is None:
-        named = [_mentioned(links, 2), _mentioned(attributes, 1), objects.get(node_type, ())]
+        named: list[Iterable[str]] = [
+            _mentioned(links, 2),
+            _mentioned(attributes, 1),
+            objects.get(node_type, ()),
+        ]
         named += [map(plain_id, ids.node_ids(hypergraph)) for hypergraph in given.values()]
         nodes = _Nodes(_numbered(itertools.chain(*named)), "it is in no link, relation or hypergraph")
     if not nodes.index:
@@ -199,7 +203,9 @@ def _read_split(path: Path, nodes: _Nodes) -> Split:
     parts = [_PART_NAMES.get(name.lower(), name.lower()) for name in names]
     for number, part in enumerate(parts):
         if part not in PARTS:
-            raise sheet.table.error(f"{shown(part)} is none of {', '.join(PARTS)}", np.argmax(rows == number))
+            raise sheet.table.error(
+                f"{shown(part)} is none of {', '.join(PARTS)}", int(np.argmax(rows == number))
+            )
     places = nodes.values(sheet, np.array([*map(PARTS.index, parts), -1])[rows])
     return {part: np.flatnonzero(places == number) for number, part in enumerate(PARTS)}
 

@@ -182,5 +182,5 @@ def digest(*arrays: np.ndarray) -> str:
     state = hashlib.sha256()
     for array in arrays:
         state.update(repr(array.shape).encode())
-        state.update(np.ascontiguousarray(array, np.float64))
+        state.update(np.ascontiguousarray(array, np.float64).data)
     return state.hexdigest()

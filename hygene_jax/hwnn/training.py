@@ -50,8 +50,7 @@ class Rates:
         return cls(**values)
 
 
-@flax.struct.dataclass
-class State:
+class State(flax.struct.PyTreeNode):
     epoch: Int[Array, ""]
     params: Params
     moments: optax.OptState
@@ -113,7 +112,7 @@ def advance(
         pull = rates.consistency * jnp.minimum(state.epoch / jnp.maximum(rates.ramp_epochs, 1), 1)
 
         def objective(params: Params) -> Array:
-            scores = model.apply({"params": params}, inputs, dropout)
+            scores: Any = model.apply({"params": params}, inputs, dropout)
             drift = jnp.square(jax.nn.softmax(scores) - targets).sum(axis=1).mean()
             return regularised_loss(params, scores, taught, rates.l2) + pull * drift
 
