@@ -9,8 +9,9 @@ import numpy as np
 from jaxtyping import Bool, Int
 from ml_collections import ConfigDict
 
-from hygene_jax.batching.batch import Batch, select_graphs, to_batch
+from hygene_jax.batching.batch import Batch, to_batch
 from hygene_jax.batching.packing import Shape, batch_at, first_fit, pack
+from hygene_jax.batching.patches import restrict, surroundings
 from hygene_jax.datasets.profile import Profile
 from hygene_jax.errors import UserError
 from hygene_jax.hierarchy.expansion import MANY_COPIES, Decision, Expansion, Splits, expand, perturb, refine
@@ -95,18 +96,23 @@ class Sampler:
         level = expansion.candidates
         blank = Decision(np.ones(len(expansion.origins), bool), level.edge_budgets, Splits.none(level))
         batch = to_batch(expansion, blank, self._config.model.eigenvectors)
+        rows, kept = batch.rows, blank.kept
+        wanted, values = rows.real, np.stack([rows.budget, rows.split, rows.share])
+        is_large = (batch.sizes() > self._shape[:2]).any(axis=1)
+        if self._keeps_limits and is_large.any():
+            # In the last levels of a large hypergraph only a few clusters are still at work.
+            copies = (level.node_counts == level.final_nodes) & (self._profile.limits.max_copies > 1)
+            wanted = surroundings(batch, (rows.parent_budget > 1) | (copies | ~is_large)[rows.graph])
         # A hypergraph that outgrows the usual shape gets a multiple of it; each is compiled once.
-        doublings = np.ceil(np.log2(np.maximum((batch.sizes() / self._shape[:2]).max(axis=1), 1))).astype(int)
-        kept, values = np.empty_like(blank.kept), np.empty((3, len(batch.rows.real)), np.int64)
-        for doubling in np.unique(doublings):
-            chosen = doublings == doubling
-            shape = Shape(
-                self._shape.rows << int(doubling), self._shape.incidences << int(doubling), self._shape.graphs
+        loads = (batch.sizes(wanted) / self._shape[:2]).max(axis=1)
+        doublings = np.ceil(np.log2(np.maximum(loads, 1))).astype(int)
+        for doubling in np.unique(doublings[loads > 0]).tolist():
+            shape = self._shape._replace(
+                rows=self._shape.rows << doubling, incidences=self._shape.incidences << doubling
             )
-            rows = chosen[batch.rows.graph]
-            kept[rows[batch.incidences.node]], values[:, rows] = self._run(
-                weights, select_graphs(batch, chosen), shape, rng
-            )
+            chosen = wanted & (doublings == doubling)[rows.graph]
+            part, inside = restrict(batch, chosen)
+            kept[inside], values[:, chosen] = self._run(weights, part, shape, rng)
         (_, budgets), (node_splits, edge_splits), (shares, _) = (
             np.split(v, [level.union.num_nodes]) for v in values
         )
@@ -117,7 +123,7 @@ class Sampler:
     ) -> tuple[np.ndarray, np.ndarray]:
         sizes = batch.sizes()
         bins = first_fit(sizes, shape, np.argsort(-sizes.sum(axis=1), kind="stable"))
-        packed = pack(batch, bins, shape, self._config.model.partners)
+        packed = pack(batch, bins, shape)
         keys = rng.integers(2**32, size=(bins.max() + 1, 2), dtype=np.uint32)
         running = [
             self._sample(params, batch_at(packed.batches, index), key)

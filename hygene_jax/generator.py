@@ -18,6 +18,7 @@ from hygene_jax.errors import UserError
 from hygene_jax.generation import Sampler
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.memory import keep_freed_memory
 from hygene_jax.workdir import open_workdir
 
 KIND = "generator"
@@ -30,6 +31,7 @@ class Generator:
     """Samples with the averaged weights of a workdir's `best` or `latest` checkpoint."""
 
     def __init__(self, workdir: epath.PathLike, checkpoint: checkpoints.Which = "best") -> None:
+        keep_freed_memory()
         self._workdir = open_workdir(workdir, KIND)
         self.step, self._params = checkpoints.load_weights(self._workdir, which=checkpoint)
         self.config, facts = ConfigDict(self._workdir.config), self._workdir.read_json(PROFILE)

@@ -62,12 +62,11 @@ class Batch(NamedTuple):
     graphs: Graphs
     overlaps: Overlaps | None = None  # Added by packing.
 
-    def sizes(self) -> np.ndarray:
-        """[graphs, 2]: the rows and incidences of each hypergraph."""
-        graph, count = self.rows.graph, len(self.graphs.real)
-        return np.stack(
-            [np.bincount(g, minlength=count) for g in (graph, graph[self.incidences.node])], axis=1
-        )
+    def sizes(self, rows: np.ndarray | None = None) -> np.ndarray:
+        """[graphs, 2]: the rows and incidences of each hypergraph, or of its part under a mask of rows."""
+        graph, node, edge = self.rows.graph, self.incidences.node, self.incidences.edge
+        owners = (graph, graph[node]) if rows is None else (graph[rows], graph[node[rows[node] & rows[edge]]])
+        return np.stack([np.bincount(each, minlength=len(self.graphs.real)) for each in owners], axis=1)
 
 
 def to_batch(expansion: Expansion, decision: Decision, eigenvectors: int) -> Batch:

@@ -15,8 +15,8 @@ from hygene_jax.hierarchy.coarsening import Source
 from hygene_jax.hierarchy.expansion import examples
 from hygene_jax.hypergraph import Hypergraph
 
-# A level gives at most this many patches, so that the few coarse clusters of a huge input are seen too.
 _PATCHES_PER_LEVEL = 8
+_TINY_LEVEL = 100
 _SURVEY_ENTRIES = 30_000
 _TYPICAL_FILL = 0.95
 
@@ -33,6 +33,7 @@ class BatchMaker:
     def __init__(self, components: Sequence[Hypergraph], config: ConfigDict) -> None:
         self._config = config
         self._source = functools.cache(lambda index: Source.of(components[index], config.coarsening))
+        self._max_size = int(max(component.sizes.max() for component in components))
         distinct = (component.merge_repeats()[0] for component in components)
         self._entries = np.array([h.num_nodes + h.num_edges + h.num_incidences for h in distinct])
 
@@ -40,26 +41,32 @@ class BatchMaker:
         """Fits the batch shape to a trial coarsening of the largest component and some others."""
         rng, settings = np.random.default_rng(0), self._config.batch
         chosen = np.union1d(self._draw(_SURVEY_ENTRIES, rng), [self._entries.argmax()])
-        sizes, densities = [], np.zeros(2)
+        levels, densities = [], np.zeros(2)
         for example in examples([self._source(index) for index in chosen], self._config.coarsening, rng):
             level = example.expansion.candidates
             counts = level.node_counts + level.edge_counts, np.diff(level.union.offsets[level.edge_offsets])
-            sizes.append(np.stack(counts)[:, example.is_new])
+            levels.append(np.stack([*counts, chosen])[:, example.is_new])
             densities = np.maximum(densities, example.expansion.coarse.greatest_densities())
-        rows, incidences = np.concatenate(sizes, axis=1)
+        rows, incidences, sources = np.concatenate(levels, axis=1)
         entries = rows + incidences
         size = int(np.clip(entries.max(), settings.size, max(settings.size, settings.max_size)))
-        used = np.minimum(entries, _PATCHES_PER_LEVEL * size)
+        used = self._showings(entries, sources, size) * np.minimum(entries, size)
         row_share = np.average(rows / entries, weights=used)
         row_count, incidence_count = (
             max(256, 64 * round(size * part / 64)) for part in (row_share, 1 - row_share)
         )
-        shape = Shape(row_count, incidence_count, row_count // 4)
-        longest = used.sum() * self._entries.max() / self._entries[chosen].sum()
-        per_step = max(1, round(settings.examples * entries.mean() / (_TYPICAL_FILL * size)))
-        growth = float(used.sum() / self._entries[chosen].sum())
+        longest = used[sources == self._entries.argmax()].sum()
         return Layout(
-            shape, max(settings.chunk, int(longest / size)), per_step, growth, tuple(densities.tolist())
+            shape=Shape(
+                row_count,
+                incidence_count,
+                row_count // 4,
+                min(self._config.model.partners, 2 * self._max_size - 1),
+            ),
+            chunk=max(settings.chunk, int(longest / size)),
+            per_step=max(1, round(settings.examples * entries.mean() / (_TYPICAL_FILL * size))),
+            growth=float(used.sum() / self._entries[chosen].sum()),
+            densities=tuple(densities.tolist()),
         )
 
     def chunk(self, layout: Layout, rng: np.random.Generator) -> Batch:
@@ -73,7 +80,7 @@ class BatchMaker:
         bins = first_fit(batch.sizes(), shape, rng.permutation(len(batch.graphs.real)))
         used = bins < layout.chunk
         shuffled = rng.permutation(layout.chunk)[bins[used]]
-        return pack(select_graphs(batch, used), shuffled, shape, self._config.model.partners).batches
+        return pack(select_graphs(batch, used), shuffled, shape).batches
 
     def _draw(self, entries: float, rng: np.random.Generator) -> np.ndarray:
         """Components in shuffled rounds, until they hold that many entries."""
@@ -85,9 +92,26 @@ class BatchMaker:
         pieces = []
         for example in examples([self._source(index) for index in chosen], self._config.coarsening, rng):
             batch = to_batch(example.expansion, example.truth, self._config.model.eigenvectors)
-            loads = (batch.sizes() / shape[:2]).max(axis=1)
-            pieces.append(select_graphs(batch, example.is_new & (loads <= 1)))
-            for graph in np.flatnonzero(loads > 1):
-                count = min(_PATCHES_PER_LEVEL, round(loads[graph]))
-                pieces += cut_patches(select_graphs(batch, np.arange(len(loads)) == graph), shape, count, rng)
+            sizes = batch.sizes()
+            fits = (sizes <= shape[:2]).all(axis=1)
+            showings = (
+                self._showings(sizes.sum(axis=1), chosen, shape.rows + shape.incidences) * example.is_new
+            )
+            for count in np.unique(showings[fits & example.is_new]):
+                pieces += [select_graphs(batch, fits & (showings == count))] * count
+            for graph in np.flatnonzero(~fits):
+                pieces += cut_patches(
+                    select_graphs(batch, np.arange(len(fits)) == graph), shape, showings[graph], rng
+                )
         return pieces
+
+    def _showings(self, entries: np.ndarray, sources: np.ndarray, size: int) -> np.ndarray:
+        """How often a level of so many entries is trained on, whole or as a patch of `size`.
+
+        The few coarse clusters of a large hypergraph decide its shape, so a level's weight grows
+        only with the root of its entries, and no further than `_PATCHES_PER_LEVEL` patches.
+        """
+        finest = np.minimum(self._entries[sources], _PATCHES_PER_LEVEL * size)
+        entries = np.clip(entries, min(_TINY_LEVEL, size), _PATCHES_PER_LEVEL * size)
+        wanted = np.sqrt(entries * finest) if self._config.batch.repeat_coarse else entries
+        return np.maximum(np.round(wanted / np.minimum(entries, size)), 1).astype(np.int64)

@@ -18,6 +18,7 @@ class Shape(NamedTuple):
     rows: int
     incidences: int
     graphs: int
+    partners: int  # For each incidence.
 
 
 class Packed(NamedTuple):
@@ -41,19 +42,19 @@ def first_fit(
             if index == first_open and (room[0] <= least_rows or room[1] <= least_incidences or not room[2]):
                 first_open += 1
         else:
-            index, room = len(free), list(shape)
+            index, room = len(free), list(shape[:3])
             free.append(room)
         room[:] = room[0] - rows, room[1] - incidences, room[2] - 1
         bins[graph] = index
     return bins
 
 
-def pack(batch: Batch, bins: Int[np.ndarray, " graphs"], shape: Shape, partners: int) -> Packed:
+def pack(batch: Batch, bins: Int[np.ndarray, " graphs"], shape: Shape) -> Packed:
     """Lays each hypergraph into the batch that `bins` names. Entries keep their order."""
     row_bins = bins[batch.rows.graph]
     owners = row_bins, row_bins[batch.incidences.node], bins
     local = [rank_in_group(owner) for owner in owners]
-    places = [owner * size + rank for owner, size, rank in zip(owners, shape, local, strict=True)]
+    places = [owner * size + rank for owner, size, rank in zip(owners, shape[:3], local, strict=True)]
     count = int(bins.max()) + 1
 
     def padded(name: str, field: np.ndarray, place: np.ndarray, size: int) -> np.ndarray:
@@ -66,9 +67,9 @@ def pack(batch: Batch, bins: Int[np.ndarray, " graphs"], shape: Shape, partners:
 
     tables: list[Any] = [
         type(table)(*(padded(name, field, place, size) for name, field in table._asdict().items()))
-        for table, place, size in zip(renumber(batch, *local)[:3], places, shape, strict=True)
+        for table, place, size in zip(renumber(batch, *local)[:3], places, shape[:3], strict=True)
     ]
-    overlaps = _overlaps(batch, local[1], places[1], (count, shape.incidences, partners))
+    overlaps = _overlaps(batch, local[1], places[1], (count, shape.incidences, shape.partners))
     return Packed(Batch(*tables)._replace(overlaps=overlaps), places[0], places[1])
 
 

@@ -28,10 +28,28 @@ def cut_patches(batch: Batch, shape: Shape, count: int, rng: np.random.Generator
         rank[follows] = rank[finder[follows]]
         row_rank, incidence_rank = rank[rows.leader], np.maximum(rank[node], rank[edge])
         limit = min(_first_left_out(row_rank, shape.rows), _first_left_out(incidence_rank, shape.incidences))
-        inside, whole = incidence_rank < limit, np.ones(size, bool)
-        whole[incidences.node[~inside]] = whole[incidences.edge[~inside]] = False
-        marked = batch._replace(rows=rows._replace(whole=whole))
-        yield subset(marked, row_rank < limit, inside, np.ones(1, bool))
+        yield restrict(batch, row_rank < limit)[0]
+
+
+def surroundings(batch: Batch, centres: np.ndarray) -> np.ndarray:
+    """A mask of the rows within four hops of the `centres`, with whole hyperedges and sibling groups."""
+    leader = batch.rows.leader
+    node, edge = leader[batch.incidences.node], leader[batch.incidences.edge]
+    near = np.zeros(len(leader), bool)
+    near[leader[centres]] = True
+    for _ in range(2):
+        near[edge[near[node]]] = True
+        near[node[near[edge]]] = True
+    return near[leader]
+
+
+def restrict(batch: Batch, rows: np.ndarray) -> tuple[Batch, np.ndarray]:
+    """The part between the rows under a mask, with the cut ones marked, and the mask of its incidences."""
+    node, edge = batch.incidences.node, batch.incidences.edge
+    inside, whole = rows[node] & rows[edge], batch.rows.whole.copy()
+    whole[node[~inside]] = whole[edge[~inside]] = False
+    graphs = np.bincount(batch.rows.graph[rows], minlength=len(batch.graphs.real)) > 0
+    return subset(batch._replace(rows=batch.rows._replace(whole=whole)), rows, inside, graphs), inside
 
 
 def _first_left_out(ranks: np.ndarray, room: int) -> int:

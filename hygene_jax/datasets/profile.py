@@ -19,6 +19,8 @@ class Limits(NamedTuple):
 
     min_size: int
     max_size: int
+    min_degree: int  # In distinct hyperedges.
+    max_degree: int
     max_copies: int  # Capped at MANY_COPIES.
     max_nodes: int
     max_edges: int
@@ -39,10 +41,12 @@ class Profile:
     def of(cls, hypergraphs: Sequence[Sequence[Hypergraph]], densities: tuple[float, float]) -> "Profile":
         """From the components of each training hypergraph, and the densities that their coarsenings show."""
         parts = [part for components in hypergraphs for part in components]
-        copies = [part.merge_repeats()[1] for part in parts]
+        distinct, copies = zip(*(part.merge_repeats() for part in parts), strict=True)
+        degrees = np.concatenate([part.degrees for part in distinct])
         counts = np.array([[p.num_nodes, len(c), p.num_edges] for p, c in zip(parts, copies, strict=True)])
         sizes, pooled = np.concatenate([part.sizes for part in parts]), np.concatenate(copies)
-        limits = sizes.min(), sizes.max(), min(pooled.max(), MANY_COPIES), *counts[:, :2].max(axis=0)
+        ranges = sizes.min(), sizes.max(), degrees.min(), degrees.max()
+        limits = *ranges, min(pooled.max(), MANY_COPIES), *counts[:, :2].max(axis=0)
         return cls(
             Limits._make([*map(int, limits), *densities]),
             counts.tolist(),

@@ -19,6 +19,8 @@ from hygene_jax.hypergraph import Hypergraph, disjoint_union
 SMALL_LEVEL = 16
 # Neighbours alone must be able to merge away this share of the nodes, or leaves merge too.
 _STALLED = 0.1
+# A cluster with less than this share of the mean budget merges before the others.
+_LAGGING = 0.4
 
 
 class Source(NamedTuple):
@@ -86,14 +88,17 @@ def _pairs_to_merge(
     counts = level.node_counts
     drawn = rng.uniform(settings.min_reduction, settings.max_reduction, level.num_graphs)
     quotas = (np.where(counts < SMALL_LEVEL, settings.max_reduction, drawn) * counts).astype(np.int64) + 1
+    # By cost alone small clusters are left over, and the last levels only shave them off a giant.
+    lags = (level.node_budgets < _LAGGING * (level.final_nodes / counts)[level.node_graph]) & settings.balance
 
     def choose(pairs: Pairs, wanted: np.ndarray) -> tuple[Pairs, np.ndarray]:
         random = settings.cost == "random"
         costs = rng.random(pairs.shape[1]) if random else variation_costs(level, clique, basis, pairs)
         # The jitter breaks ties, which would otherwise follow the numbering of the nodes.
         order = np.argsort((costs + 1e-12) * rng.uniform(1, 1 + 1e-6, len(costs)))
-        skipped = rng.random(len(order)) < settings.skip_probability
-        pairs = pairs[:, np.concatenate([order[~skipped], order[skipped]])]
+        pairs, skipped = pairs[:, order], rng.random(len(order)) < settings.skip_probability
+        turns = (2 * skipped + ~lags[pairs].any(axis=0)).astype(np.int8)
+        pairs = pairs[:, np.argsort(turns, kind="stable")]
         chosen = matching.choose_pairs(level, pairs, quotas * wanted, settings.max_cluster)
         return chosen, np.bincount(level.node_graph[chosen[0]], minlength=level.num_graphs)
 

@@ -17,8 +17,10 @@ def row_features(batch: Batch, family: Family, state: State, options: Options, l
     kept_count, open_count, shared_count = at_both_ends(batch, columns(kept, state.open_incidences, shared)).T
     budget, degree = options.tallies.estimate, kept_count + open_count / 2
     # The finest hyperedges that touch a node, or the finest nodes that a hyperedge spans.
-    mass = at_nodes(batch, presence * take(budget, incidences.edge))
-    mass = jnp.maximum(mass + at_edges(batch, presence * take(budget, incidences.node)), 0.5)
+    weights = take(budget, incidences.edge)[:, None]
+    kept_mass, open_mass = at_nodes(batch, columns(kept, state.open_incidences) * weights).T
+    mass = kept_mass + open_mass / 2 + at_edges(batch, presence * take(budget, incidences.node))
+    mass = jnp.maximum(mass, 0.5)
     largest = jnp.where(rows.is_edge, limits.max_edges, limits.max_nodes)
     whole = jnp.where(
         rows.is_edge, take(graphs.final_nodes, rows.graph), take(graphs.final_edges, rows.graph)
@@ -27,6 +29,12 @@ def row_features(batch: Batch, family: Family, state: State, options: Options, l
     # Nodes inside the clusters beyond one for each hyperedge there; it is negative in dense data.
     inside = at_nodes(batch, state.alive * take(budget * (options.tallies.size == 1), incidences.edge))
     surplus = jnp.where(rows.is_edge, mass - degree - budget, budget - 1 - inside)
+    node_margins = (
+        options.room,
+        options.unplaced - state.budget + state.share,
+        jnp.minimum(limits.max_degree * budget - kept_mass, 8),
+        jnp.clip(kept_mass + open_mass - limits.min_degree * budget, -8, 8),
+    )
     return columns(
         take(graph_features(batch, limits), rows.graph),
         jax.nn.one_hot(state.phase + len(Phase) * rows.is_edge, 2 * len(Phase)),
@@ -47,10 +55,7 @@ def row_features(batch: Batch, family: Family, state: State, options: Options, l
         columns(jnp.log(budget / options.tallies.capacity) / 4, options.bounds.low == options.bounds.high)
         * is_edge,
         _signed(jnp.clip(surplus, -largest, largest)),
-        *(
-            _signed(jnp.clip(value, -largest, largest)) * ~is_edge
-            for value in (options.room, options.unplaced - state.budget + state.share)
-        ),
+        *(_signed(jnp.clip(value, -largest, largest)) * ~is_edge for value in node_margins),
         jnp.log(budget / rows.parent_budget),
         jnp.log(state.share / jnp.maximum(state.budget, 1)) * ~rows.is_edge,
         (state.share == 1) & (state.split > 1),
@@ -58,7 +63,7 @@ def row_features(batch: Batch, family: Family, state: State, options: Options, l
         jnp.log(rows.parent_degree) / 2,
         2 * degree / rows.parent_degree - 1,
         2 * mass / whole,
-        at_nodes(batch, state.alive * take(budget, incidences.edge)) > whole - 0.1,
+        kept_mass + open_mass > whole - 0.1,
         at_both_ends(batch, incidences.real & ~state.alive) == 0,
         _signed(jnp.clip(options.unclaimed, -8, 8)) * is_edge,
         spectral_row_features(batch),

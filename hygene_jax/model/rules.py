@@ -1,7 +1,7 @@
 """A level's variables while some are still open, and which values remain possible for those.
 
 The rules hold for every coarsening of the training set, whatever that set is: connectivity, budgets
-that add up and fit, distinct siblings, and hyperedge sizes and copies within the range that the set shows.
+that add up and fit, distinct siblings, and hyperedge sizes, degrees and copies within the range that the set shows.
 """
 
 import enum
@@ -133,13 +133,26 @@ def _pair_options(
     usable = jnp.minimum(tallies.capacity, batch.rows.parent_budget)
     needed = take(batch.rows.parent_budget - among_siblings(batch, usable) + usable, edge)[:, None]
     # After an earlier slip no outcome may keep every rule. Then the graver rules win.
-    faults = (
-        8 * disconnects
-        + 4 * (capacities == 0)
-        + 2 * (capacities < needed)
-        + _repeats_sibling(batch, family, state)
+    faults = 16 * disconnects + 8 * (capacities == 0) + 4 * (capacities < needed)
+    faults += 2 * _repeats_sibling(batch, family, state) + _breaks_degrees(
+        batch, family, state, tallies, limits
     )
     return PairOptions(faults == faults.min(axis=1, keepdims=True), capacities, tied, in_cell)
+
+
+def _breaks_degrees(batch: Batch, family: Family, state: State, tallies: Tallies, limits: Limits) -> Array:
+    """[incidences, 3]: after the outcome, some node of a cluster must have too many hyperedges, or too few."""
+    node, edge, twin = batch.incidences.node, batch.incidences.edge, batch.incidences.twin
+    budget, unknown = take(state.budget, node), tallies.unknown_budget
+    least = take(jnp.where(unknown, 1, state.budget), edge)
+    most = take(jnp.where(unknown, batch.rows.parent_budget - family.siblings + 1, state.budget), edge)
+    most *= jnp.minimum(budget, take(jnp.maximum(limits.max_size - tallies.size, 0), edge) + 1)
+    bounds = columns(least * (state.alive & ~state.open_incidences), most * state.alive)
+    certain, possible = take(at_nodes(batch, bounds), node).T
+    is_full = certain + least > limits.max_degree * budget
+    is_needed = (possible - most < limits.min_degree * budget) & take(batch.rows.whole, node)
+    twin_is_full, twin_is_needed = take(is_full, twin), take(is_needed, twin)
+    return jnp.stack([is_full | twin_is_needed, twin_is_full | is_needed, is_full | twin_is_full], axis=1)
 
 
 def _repeats_sibling(batch: Batch, family: Family, state: State) -> Array:

@@ -27,6 +27,7 @@ from hygene_jax.errors import UserError
 from hygene_jax.generation import Sampler
 from hygene_jax.generator import KIND, PROFILE
 from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.memory import keep_freed_memory
 from hygene_jax.model.process import make_process
 from hygene_jax.training import distributed
 from hygene_jax.training.journal import Journal
@@ -41,6 +42,7 @@ logger = logging.getLogger(__name__)
 def train(config: ConfigDict, path: epath.PathLike, hypergraphs: Sequence[Hypergraph] | None = None) -> None:
     """Trains up to `train.steps`. After SIGTERM or Ctrl-C it saves, and raises SystemExit."""
     check_config(config)
+    keep_freed_memory()
     dataset = load_dataset(config, hypergraphs)
     components = list(itertools.chain(*dataset.train))
     is_lead, fingerprint = jax.process_index() == 0, dataset.fingerprint()

@@ -50,8 +50,8 @@ def table_of(hypergraphs, seed=0, config=SMOKE):
     )
 
 
-def in_one_batch(table, shape, partners=SMOKE.model.partners):
-    return batch_at(pack(table, np.zeros(len(table.graphs.real), int), shape, partners).batches, 0)
+def in_one_batch(table, shape):
+    return batch_at(pack(table, np.zeros(len(table.graphs.real), int), shape).batches, 0)
 
 
 def as_multiset(hypergraph, names=None):

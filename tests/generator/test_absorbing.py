@@ -20,14 +20,15 @@ from hygene_jax.model.capacity import capacity, cluster_terms
 from hygene_jax.model.division import PARAMETERS, Bounds, Division
 from hygene_jax.model.revealing import Beliefs, Clock, first_state, reveal
 from hygene_jax.model.rules import Family, Phase
-from tests.generator.cases import SMOKE, assorted, in_one_batch, table_of
+from tests.generator.cases import SMOKE, assorted, examples_of, in_one_batch, table_of
 
 
 @pytest.mark.parametrize("chosen", [slice(0, 1), slice(1, 2), slice(2, None)], ids=["tree", "sbm", "others"])
 def test_the_rules_never_bar_the_truth(chosen):
     hypergraphs = [each for seed in range(2) for each in assorted(seed)[chosen]]
-    limits, table = Profile.of([hypergraphs]).limits, table_of(hypergraphs)
-    batch = in_one_batch(table, Shape(*table.sizes().sum(axis=0) + 5, len(table.graphs.real)))
+    densities = np.max([e.expansion.coarse.greatest_densities() for e in examples_of(hypergraphs)], axis=0)
+    limits, table = Profile.of([hypergraphs], densities).limits, table_of(hypergraphs)
+    batch = in_one_batch(table, Shape(*table.sizes().sum(axis=0) + 5, len(table.graphs.real), 6))
     rows, incidences = batch.rows, batch.incidences
 
     @jax.jit
@@ -61,7 +62,10 @@ def test_capacity_counts_the_possible_hyperedges(low, high):
         cluster_of = np.repeat(np.arange(len(budgets)), budgets)
         subsets = [cluster_of[mask >> np.arange(sum(budgets)) & 1 == 1] for mask in range(2 ** sum(budgets))]
         exact = sum(low <= len(subset) <= high and len(set(subset)) == len(budgets) for subset in subsets)
-        bound = capacity(cluster_terms(jnp.array(budgets, float)).sum(axis=0), Limits(low, high, 1, 99, 99))
+        bound = capacity(
+            cluster_terms(jnp.array(budgets, float)).sum(axis=0),
+            Limits(low, high, 1, 99, 1, 99, 99, 1e6, 1e6),
+        )
         assert bound == exact if high - len(budgets) < 3 or high == 12 else bound >= exact
 
 
@@ -97,10 +101,10 @@ def test_the_sampler_recovers_a_known_distribution_from_its_ideal_denoiser():
     blank = Decision(np.ones(6 * copies, bool), level.edge_budgets, Splits.none(expansion.candidates))
     batch = in_one_batch(
         select_graphs(to_batch(expansion, blank, 0), np.ones(copies, bool)),
-        Shape(6 * copies, 6 * copies, copies),
+        Shape(6 * copies, 6 * copies, copies, 0),
     )
     batch = jax.tree.map(jnp.asarray, batch)
-    family, limits = Family.of(batch), Limits(2, 3, 1, 4, 2)
+    family, limits = Family.of(batch), Limits(2, 3, 1, 2, 1, 4, 2, 1, 0)
     leads = np.flatnonzero(family.leads).reshape(copies, 2)
     step = jax.jit(
         lambda state, clock, beliefs, key: reveal(
@@ -125,7 +129,11 @@ def test_the_sampler_recovers_a_known_distribution_from_its_ideal_denoiser():
                 is_open[:, [1 - own]], table.sum(axis=1), table[:, known[:, 1 - own]].T
             )
         beliefs = Beliefs(
-            jnp.log(pairs / pairs.sum(axis=1, keepdims=True)), division, ones, jnp.zeros((6 * copies, 3))
+            jnp.log(pairs / pairs.sum(axis=1, keepdims=True)),
+            division,
+            ones,
+            ones,
+            jnp.zeros((6 * copies, 3)),
         )
         state, clock = step(state, clock, beliefs, jax.random.key(int(clock.calls)))
     counts = np.bincount(outcomes(state) @ [3, 1], minlength=9).reshape(3, 3)

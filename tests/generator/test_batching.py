@@ -16,7 +16,7 @@ from hygene_jax.datasets.profile import Profile
 from hygene_jax.hypergraph import Hypergraph
 from tests.generator.cases import SMOKE, assorted, in_one_batch, random_connected, table_of
 
-SHAPE = Shape(512, 768, 32)
+SHAPE = Shape(512, 768, 32, 6)
 
 
 def check_indices(batch):
@@ -33,7 +33,7 @@ def check_indices(batch):
 def test_packing_keeps_every_entry_and_its_links():
     table = table_of(assorted(0))
     bins = first_fit(table.sizes(), SHAPE, np.random.default_rng(0).permutation(len(table.graphs.real)))
-    packed = pack(table, bins, SHAPE, 6)
+    packed = pack(table, bins, SHAPE)
     assert packed.batches.rows.real.sum() == len(table.rows.real)
     assert (packed.batches.rows.budget.ravel()[packed.row_places] == table.rows.budget).all()
     assert (packed.batches.incidences.kept.ravel()[packed.incidence_places] == table.incidences.kept).all()
@@ -128,7 +128,7 @@ def test_a_collection_is_split_once_it_is_large_enough(count, held_out):
 def test_densities_come_from_components_of_similar_size():
     parts = [Hypergraph.from_hyperedges([[0, 1]] * 3)] * 20
     path = Hypergraph.from_hyperedges([[node, node + 1] for node in range(49)])
-    profile, rng = Profile.of([[*parts, path]]), np.random.default_rng(0)
+    profile, rng = Profile.of([[*parts, path]], (1, 0)), np.random.default_rng(0)
     edges, copies = profile.draw_densities(np.array([2, 50, 500]), rng)
     assert edges.tolist() == [1, 49, 499] and copies.tolist() == [3, 1, 1]
     assert profile.draw_densities(np.array([50]), rng, np.array([60.0]))[0].tolist() == [60]

@@ -9,8 +9,10 @@ from hygene_jax.config import load_config
 from hygene_jax.datasets import synthetic
 from hygene_jax.hierarchy import matching
 from hygene_jax.hierarchy.coarsening import Source, coarsen, variation_costs
-from hygene_jax.hierarchy.expansion import expand, refine
+from hygene_jax.hierarchy.expansion import Splits, expand, refine
 from hygene_jax.hierarchy.finishing import edges_in_range
+from hygene_jax.hierarchy.level import Level
+from hygene_jax.hierarchy.rebalancing import rebalance, spare_room
 from hygene_jax.hierarchy.spectra import bipartite_spectrum, clique_expansion
 from hygene_jax.hypergraph import Hypergraph
 from tests.conftest import ROOT
@@ -181,3 +183,19 @@ def test_host_code_does_not_import_jax():
         "hygene_jax.evaluate, hygene_jax.train, hygene_jax.sample; sys.exit('jax' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=False).returncode == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_real_coarsening_has_room_for_its_nodes(seed):
+    for hypergraph in assorted(seed):
+        for step in steps_of([hypergraph], seed):
+            assert spare_room(step.coarse, hypergraph.sizes.max()).min() >= 0
+
+
+def test_nodes_move_from_a_cluster_without_room_to_one_with_some():
+    """Two clusters claim the one free place in the first hyperedge; the last cluster has room."""
+    union, zeros = Hypergraph.from_hyperedges([[0, 1, 2], [2, 3]]), np.zeros(4, int)
+    level = Level(union, zeros, zeros[:2], np.array([2, 2, 1, 2]), np.ones(2, int), np.array([7]), np.ones(1))
+    splits = Splits(np.array([2, 2, 1, 2]), np.ones(4, int), np.ones(2, int))
+    level, splits = rebalance(level, splits, 4, np.random.default_rng(0))
+    assert level.node_budgets.tolist() == [2, 1, 1, 3] and splits.nodes.tolist() == [2, 1, 1, 2]

@@ -20,7 +20,7 @@ from hygene_jax.model.revealing import first_state
 from hygene_jax.model.rules import Family
 from tests.generator.cases import SMOKE, in_one_batch, random_connected, table_of
 
-LIMITS, SHAPE = Limits(1, 3, 3, 20, 40), Shape(256, 512, 8)
+LIMITS, SHAPE = Limits(1, 3, 1, 20, 3, 20, 40, 5, 5), Shape(256, 512, 8, 6)
 SMALL_PAPER = load_config("tree:paper", {"model.width": 8, "model.layers": 2})
 
 
@@ -78,7 +78,7 @@ def test_the_denoiser_does_not_depend_on(change, kind):
     sources = [np.arange(len(each.real)) for each in table[:2]]
     places, other = list(sources), table
     if change == "padding":
-        shape = Shape(len(sources[0]), len(sources[1]), 1)
+        shape = Shape(len(sources[0]), len(sources[1]), 1, 6)
     elif change == "neighbours":
         before = one_level(1, config)
         other = join([before, table, one_level(2, config)])

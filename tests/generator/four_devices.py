@@ -1,0 +1,32 @@
+"""Run as a program, because the number of devices is fixed when JAX starts."""
+
+import jax
+import numpy as np
+from jax.flatten_util import ravel_pytree
+
+from hygene_jax.batching.chunks import BatchMaker
+from hygene_jax.batching.packing import batch_at, map_arrays
+from hygene_jax.config import load_config
+from hygene_jax.datasets import synthetic
+from hygene_jax.datasets.profile import Profile
+from hygene_jax.model.process import make_process
+from hygene_jax.training.step import mean_gradient, on_all_devices
+from tests.generator.runs import TINY
+
+jax.config.update("jax_platforms", "cpu")
+jax.config.update("jax_num_cpu_devices", 4)
+config, rng = load_config("tree:smoke", TINY), np.random.default_rng(0)
+trees = synthetic.generate("tree", 8, rng)
+maker = BatchMaker(trees, config)
+layout = maker.survey()._replace(chunk=4)
+batches = maker.chunk(layout, rng)
+process, key = make_process(config, Profile.of([trees], layout.densities).limits), jax.random.key(0)
+shapes = jax.eval_shape(process.init, key, batch_at(batches, 0))
+params = jax.tree.map(lambda leaf: rng.normal(0, 0.2, leaf.shape).astype(np.float32), shapes)
+
+spread = on_all_devices(lambda params, batch, key: mean_gradient(process, params, batch, key))
+four = ravel_pytree(spread(params, map_arrays(lambda array: array[:, None], batches), key)[1])[0]
+single = jax.jit(jax.grad(process.loss))
+parts = [ravel_pytree(single(params, batch_at(batches, i), jax.random.fold_in(key, i)))[0] for i in range(4)]
+assert np.abs(parts[0] - parts[1]).max() > 1e-3
+np.testing.assert_allclose(four, np.mean(parts, axis=0), atol=1e-5)
