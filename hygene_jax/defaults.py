@@ -14,7 +14,10 @@ _DEFAULTS: dict[str, Any] = {
     "coarsening": {
         "min_reduction": 0.1,
         "max_reduction": 0.3,
-        "skip_probability": 0.3,
+        "skip_probability": 0.0,
+        "cost_noise": 0.4,
+        "link_bias": 1.0,
+        "persistence": 0.5,
         "max_cluster": 3,
         "cost": "variation",
         "eigenpairs": 8,
@@ -29,6 +32,7 @@ _DEFAULTS: dict[str, Any] = {
         "incidence_width": 32,
         "layers": 4,
         "eigenvectors": 2,
+        "eigenvector_nodes": 200,
         "partners": 15,
         "dropout": 0.1,
         "dtype": "float32",
@@ -61,6 +65,15 @@ _DEFAULTS: dict[str, Any] = {
     },
 }
 
+PAPER_COARSENING = {
+    "coarsening.skip_probability": 0.3,
+    "coarsening.cost_noise": 0.0,
+    "coarsening.link_bias": 0.0,
+    "coarsening.persistence": 1.0,
+    "coarsening.merge_leaves": False,
+    "coarsening.balance": False,
+}
+
 _PRESETS: dict[str, dict[str, Any]] = {
     "": {},
     "smoke": {
@@ -74,10 +87,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "train.log_every": 50,
     },
     "paper": {
-        "coarsening.min_reduction": 0.1,
-        "coarsening.max_reduction": 0.3,
-        "coarsening.merge_leaves": False,
-        "coarsening.balance": False,
+        **PAPER_COARSENING,
         "coarsening.perturbation": 0.5,
         "batch.size": 1024,
         "batch.max_size": 65_536,
@@ -86,7 +96,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "model.kind": "local_ppgn",
         "model.width": 256,
         "model.layers": 10,
-        "model.eigenvectors": 2,
+        "model.eigenvector_nodes": 10**9,
         "model.partners": 0,
         "diffusion.kind": "edm",
         "train.steps": 100_000,
@@ -121,6 +131,9 @@ _RANGES = {
     "coarsening.min_reduction": (0, 0.5),
     "coarsening.max_reduction": (0, 0.5),
     "coarsening.skip_probability": (0, 1),
+    "coarsening.cost_noise": (0, 10),
+    "coarsening.link_bias": (0, 10),
+    "coarsening.persistence": (0, 1),
     "coarsening.max_cluster": (3, 256),
     "coarsening.eigenpairs": (2, 64),
     "model.eigenvectors": (0, 64),
@@ -158,7 +171,7 @@ def check_config(config: ConfigDict) -> None:
 
 
 def generator_config(preset: str, own: dict[str, Any], paper: dict[str, Any] | None = None) -> ConfigDict:
-    """The defaults, a data set's `own` dotted keys, the preset's, and the set's own `paper` keys under that preset."""
+    """The defaults, then a data set's `own` keys, the preset's, and under :paper the set's `paper` keys."""
     if preset not in _PRESETS:
         raise UserError(f"no preset {preset!r}; there are {', '.join(filter(None, _PRESETS))}")
     config = ConfigDict(_DEFAULTS)

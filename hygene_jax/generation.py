@@ -19,7 +19,7 @@ from hygene_jax.hierarchy.finishing import edges_in_range
 from hygene_jax.hierarchy.level import Level, sum_by
 from hygene_jax.hierarchy.rebalancing import rebalance
 from hygene_jax.hypergraph import Hypergraph, disjoint_union, offsets_of
-from hygene_jax.model.process import Outcome, Params, make_process
+from hygene_jax.model.process import Params, make_process
 
 # Components are grown together until they hold this many nodes and hyperedges, which bounds memory.
 _WAVE = 200_000
@@ -62,7 +62,7 @@ class Sampler:
         for wave in np.unique(waves):
             members, made = np.flatnonzero(waves == wave), 0
             for stage in self.grow(params, Level.roots(nodes[members], edges[members], copies[members]), rng):
-                for graph in np.flatnonzero(~stage.grows):
+                for graph in np.flatnonzero(~stage.grows).tolist():
                     parts[members[stage.roots[graph]]] = self._finished(stage, graph, rng)
                 so_far = int(nodes[members].sum() - (stage.level.final_nodes - stage.level.node_counts).sum())
                 progress(so_far - made)
@@ -95,7 +95,7 @@ class Sampler:
     def _decide(self, weights: Sequence[Params], expansion: Expansion, rng: np.random.Generator) -> Decision:
         level = expansion.candidates
         blank = Decision(np.ones(len(expansion.origins), bool), level.edge_budgets, Splits.none(level))
-        batch = to_batch(expansion, blank, self._config.model.eigenvectors)
+        batch = to_batch(expansion, blank, self._config.model)
         rows, kept = batch.rows, blank.kept
         wanted, values = rows.real, np.stack([rows.budget, rows.split, rows.share])
         is_large = (batch.sizes() > self._shape[:2]).any(axis=1)
@@ -129,11 +129,10 @@ class Sampler:
             self._sample(params, batch_at(packed.batches, index), key)
             for index, (key, params) in enumerate(zip(keys, itertools.cycle(weights)))
         ]
-        outcome = Outcome(*(np.stack(field).ravel() for field in zip(*running, strict=True)))
-        if not outcome.finite.all():
+        kept, *values, finite = (np.stack(field).ravel() for field in zip(*running, strict=True))
+        if not finite.all():
             raise UserError("the network's outputs are not finite; these weights cannot be sampled from")
-        values = np.stack([outcome.budget, outcome.split, outcome.share])
-        return outcome.kept[packed.incidence_places], values[:, packed.row_places]
+        return kept[packed.incidence_places], np.stack(values)[:, packed.row_places]
 
     def _finished(self, stage: Stage, graph: int, rng: np.random.Generator) -> Hypergraph:
         hypergraph, limits = stage.level.hypergraph(graph), self._profile.limits

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from ml_collections import ConfigDict
 
 from hygene_jax.hierarchy.expansion import Decision, Expansion
 from hygene_jax.hierarchy.level import sum_by
@@ -69,10 +70,10 @@ class Batch(NamedTuple):
         return np.stack([np.bincount(each, minlength=len(self.graphs.real)) for each in owners], axis=1)
 
 
-def to_batch(expansion: Expansion, decision: Decision, eigenvectors: int) -> Batch:
+def to_batch(expansion: Expansion, decision: Decision, model: ConfigDict) -> Batch:
     """Unpadded, with all nodes before all hyperedges."""
     coarse, fine, splits = expansion.coarse, expansion.candidates, decision.splits
-    union, spectrum = fine.union, bipartite_spectrum(coarse, eigenvectors)
+    union, spectrum = fine.union, bipartite_spectrum(coarse, model.eigenvectors, model.eigenvector_nodes)
     parents = np.concatenate([expansion.node_parents, expansion.edge_parents + coarse.union.num_nodes])
     index = np.arange(len(parents))
     leaders = np.maximum.accumulate(index * run_starts(parents))
@@ -148,9 +149,10 @@ def select_graphs(batch: Batch, graphs: np.ndarray) -> Batch:
 
 
 def join(batches: Sequence[Batch]) -> Batch:
-    shifted, starts = [], np.zeros(3, np.int64)
+    shifted = []
+    starts: np.ndarray = np.zeros(3, np.int64)
     for batch in batches:
-        stops = starts + [len(table.real) for table in batch[:3]]
+        stops = starts + np.array([len(table.real) for table in batch[:3]], np.int64)
         shifted.append(renumber(batch, *map(np.arange, starts, stops))[:3])
         starts = stops
     tables: list[Any] = [

@@ -66,7 +66,7 @@ class BatchMaker:
             chunk=max(settings.chunk, int(longest / size)),
             per_step=max(1, round(settings.examples * entries.mean() / (_TYPICAL_FILL * size))),
             growth=float(used.sum() / self._entries[chosen].sum()),
-            densities=tuple(densities.tolist()),
+            densities=(float(densities[0]), float(densities[1])),
         )
 
     def chunk(self, layout: Layout, rng: np.random.Generator) -> Batch:
@@ -91,7 +91,7 @@ class BatchMaker:
     def _examples(self, chosen: np.ndarray, shape: Shape, rng: np.random.Generator) -> list[Batch]:
         pieces = []
         for example in examples([self._source(index) for index in chosen], self._config.coarsening, rng):
-            batch = to_batch(example.expansion, example.truth, self._config.model.eigenvectors)
+            batch = to_batch(example.expansion, example.truth, self._config.model)
             sizes = batch.sizes()
             fits = (sizes <= shape[:2]).all(axis=1)
             showings = (
@@ -101,7 +101,7 @@ class BatchMaker:
                 pieces += [select_graphs(batch, fits & (showings == count))] * count
             for graph in np.flatnonzero(~fits):
                 pieces += cut_patches(
-                    select_graphs(batch, np.arange(len(fits)) == graph), shape, showings[graph], rng
+                    select_graphs(batch, np.arange(len(sizes)) == graph), shape, showings[graph], rng
                 )
         return pieces
 

@@ -65,9 +65,10 @@ def pack(batch: Batch, bins: Int[np.ndarray, " graphs"], shape: Shape) -> Packed
         result.reshape(count * size, *field.shape[1:])[place] = field
         return result
 
+    renumbered: Any = renumber(batch, *local)[:3]
     tables: list[Any] = [
         type(table)(*(padded(name, field, place, size) for name, field in table._asdict().items()))
-        for table, place, size in zip(renumber(batch, *local)[:3], places, shape[:3], strict=True)
+        for table, place, size in zip(renumbered, places, shape[:3], strict=True)
     ]
     overlaps = _overlaps(batch, local[1], places[1], (count, shape.incidences, shape.partners))
     return Packed(Batch(*tables)._replace(overlaps=overlaps), places[0], places[1])

@@ -56,7 +56,7 @@ class Profile:
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> "Profile":
-        return cls(**value | {"limits": Limits(*value["limits"])})
+        return dataclasses.replace(cls(**value), limits=Limits(*value["limits"]))
 
     def draw_densities(
         self,

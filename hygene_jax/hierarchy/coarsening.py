@@ -91,25 +91,33 @@ def _pairs_to_merge(
     # By cost alone small clusters are left over, and the last levels only shave them off a giant.
     lags = (level.node_budgets < _LAGGING * (level.final_nodes / counts)[level.node_graph]) & settings.balance
 
-    def choose(pairs: Pairs, wanted: np.ndarray) -> tuple[Pairs, np.ndarray]:
+    def choose(pairs: Pairs, factors: np.ndarray, wanted: np.ndarray) -> tuple[Pairs, np.ndarray]:
         random = settings.cost == "random"
-        costs = rng.random(pairs.shape[1]) if random else variation_costs(level, clique, basis, pairs)
-        # The jitter breaks ties, which would otherwise follow the numbering of the nodes.
-        order = np.argsort((costs + 1e-12) * rng.uniform(1, 1 + 1e-6, len(costs)))
+        costs = rng.random(len(factors)) if random else variation_costs(level, clique, basis, pairs) * factors
+        # A trace of noise breaks ties, which would otherwise follow the numbering of the nodes.
+        order = np.argsort((costs + 1e-12) * rng.lognormal(0, max(settings.cost_noise, 1e-6), len(costs)))
         pairs, skipped = pairs[:, order], rng.random(len(order)) < settings.skip_probability
         turns = (2 * skipped + ~lags[pairs].any(axis=0)).astype(np.int8)
         pairs = pairs[:, np.argsort(turns, kind="stable")]
-        chosen = matching.choose_pairs(level, pairs, quotas * wanted, settings.max_cluster)
+        chosen = matching.choose_pairs(
+            level, pairs, quotas * wanted, settings.max_cluster, settings.persistence
+        )
         return chosen, np.bincount(level.node_graph[chosen[0]], minlength=level.num_graphs)
 
     neighbours = np.stack([clique.low, clique.high])
-    chosen, merged = choose(neighbours, counts > 1)
+    # A few eigenvectors cannot tell near neighbours apart; the share of a node's weight on the link can.
+    weakness = (clique.degrees(len(basis))[neighbours].min(axis=0) / clique.weights) ** settings.link_bias
+    chosen, merged = choose(neighbours, weakness, counts > 1)
     stalled = merged < np.minimum(quotas, _STALLED * counts - 1)
     if not (settings.merge_leaves and stalled.any()):
         return chosen
     leaves, is_hub = matching.leaf_pairs(level.union, rng)
-    pairs = np.concatenate([neighbours, leaves], axis=1)
-    other, merged_otherwise = choose(pairs[:, ~is_hub[pairs].any(axis=0)], stalled)
+    pairs, factors = (
+        np.concatenate([neighbours, leaves], axis=1),
+        np.append(weakness, np.ones(leaves.shape[1])),
+    )
+    free = ~is_hub[pairs].any(axis=0)
+    other, merged_otherwise = choose(pairs[:, free], factors[free], stalled)
     better = (merged_otherwise > 2 * merged)[level.node_graph]
     return np.concatenate([chosen[:, ~better[chosen[0]]], other[:, better[other[0]]]], axis=1)
 

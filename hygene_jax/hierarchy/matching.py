@@ -27,12 +27,18 @@ def greedy_matching(pairs: Pairs, num_nodes: int) -> Pairs:
     return pairs[:, taken]
 
 
-def choose_pairs(level: Level, pairs: Pairs, quotas: Int[np.ndarray, " graphs"], max_cluster: int) -> Pairs:
-    """Up to each quota of disjoint pairs, early ones first, folding at most `max_cluster` hyperedges."""
-    num_nodes, chosen = level.union.num_nodes, pairs[:, :0]
+def choose_pairs(
+    level: Level, pairs: Pairs, quotas: Int[np.ndarray, " graphs"], max_cluster: int, persistence: float
+) -> Pairs:
+    """Up to each quota of disjoint pairs, early ones first, folding at most `max_cluster` hyperedges.
+
+    Pairs that the bound turns away are replaced by later ones, up to `persistence` times the quota.
+    The bound favours pairs that have little in common, so insisting on the whole quota mixes communities.
+    """
+    num_nodes, chosen, insisted = level.union.num_nodes, pairs[:, :0], np.ceil(persistence * quotas)
     for _ in range(1 + _REFILLS):
         missing = quotas - np.bincount(level.node_graph[chosen[0]], minlength=level.num_graphs)
-        closed = missing[level.node_graph] == 0
+        closed = missing[level.node_graph] <= 0
         closed[chosen] = True
         pairs = pairs[:, ~(closed[pairs[0]] | closed[pairs[1]])]
         offered = greedy_matching(pairs, num_nodes)
@@ -42,7 +48,7 @@ def choose_pairs(level: Level, pairs: Pairs, quotas: Int[np.ndarray, " graphs"],
         chosen = _within_bound(level.union, tried, max_cluster)
         if chosen.shape == tried.shape:
             break
-        partner = np.full(num_nodes, -1)
+        quotas, partner = insisted, np.full(num_nodes, -1)
         partner[offered[0]] = offered[1]
         pairs = pairs[:, partner[pairs[0]] != pairs[1]]
     return chosen

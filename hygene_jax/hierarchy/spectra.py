@@ -85,17 +85,20 @@ class Spectrum(NamedTuple):
     edge_vectors: Float[np.ndarray, "hyperedges k"]
 
 
-def bipartite_spectrum(level: Level, count: int) -> Spectrum:
-    """Solved on the node side: M M^T x = s^2 x gives the eigenvalue 1 - s (proposition 11)."""
-    union = level.union
+def bipartite_spectrum(level: Level, count: int, max_nodes: int) -> Spectrum:
+    """Solved on the node side: M M^T x = s^2 x gives the eigenvalue 1 - s (proposition 11).
+
+    Hypergraphs of more than `max_nodes` get zeros.
+    """
+    union, wanted = level.union, level.node_counts <= max_nodes
     squares, vectors = np.zeros((level.num_graphs, count)), np.zeros((union.num_nodes, count))
-    if count == 0:
-        return Spectrum(squares, vectors, np.zeros((union.num_edges, 0)))
+    if count == 0 or not wanted.any():
+        return Spectrum(squares, vectors, np.zeros((union.num_edges, count)))
     entries = 1 / np.sqrt(union.degrees[union.members] * union.sizes[union.owners])
     m_transposed = sparse.csr_array(
         (entries, union.members.copy(), union.offsets.copy()), shape=(union.num_edges, union.num_nodes)
     )
-    is_small = level.node_counts <= _DENSE_NODES
+    is_small = wanted & (level.node_counts <= _DENSE_NODES)
     small = m_transposed[is_small[level.edge_graph]]
     theta = (small.T @ small).tocoo()
     for size in np.unique(level.node_counts[is_small & (level.node_counts > 1)]):
@@ -103,7 +106,7 @@ def bipartite_spectrum(level: Level, count: int) -> Spectrum:
         nodes = level.node_offsets[graphs, None] + np.arange(size)
         found = min(count, size - 1)
         squares[graphs, :found], vectors[nodes, :found] = _highest_of_blocks(theta, nodes, found)
-    for graph in np.flatnonzero(~is_small):
+    for graph in np.flatnonzero(wanted & ~is_small):
         span = slice(*level.node_offsets[graph : graph + 2])
         block = aslinearoperator(m_transposed[slice(*level.edge_offsets[graph : graph + 2]), span])
         negated, vectors[span] = _lowest(-(block.T @ block), np.sqrt(union.degrees[span]), count)

@@ -72,7 +72,7 @@ class AbsorbingDiffusion:
         divided = beliefs.division.log_probability(part)
         splits = rows.split > 1
         by_phase = [
-            0,
+            jnp.zeros_like(divided),
             divided,
             jax.nn.log_sigmoid(jnp.where(splits, beliefs.node_splits, -beliefs.node_splits))
             + splits * divided,

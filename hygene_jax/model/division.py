@@ -64,7 +64,7 @@ class Division(NamedTuple):
         return (jnp.log(part / jnp.maximum(self.bounds.total[:, None] - part, 0.5)) - means) / scales
 
     def _log_mass(self, low: Array, high: Array) -> Array:
-        """Of the whole numbers from `low` to `high`, by sigmoid(u) - sigmoid(l) = sigmoid(u) sigmoid(-l) (1 - e^(l - u))."""
+        """From `low` to `high`, by sigmoid(u) - sigmoid(l) = sigmoid(u) sigmoid(-l) (1 - exp(l - u))."""
         count, rest = high - low + 1, jnp.maximum(self.bounds.total[:, None] - high, 1)
         width = (jnp.log1p(count / (low - 0.5)) + jnp.log1p(count / (rest - 0.5))) / self._logistics()[1]
         lower = self._standardised(low - 0.5)

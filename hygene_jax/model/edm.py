@@ -17,7 +17,7 @@ from hygene_jax.model.regressors import CompactRegressor, LocalPPGN, Noisy
 from hygene_jax.model.segments import is_group_minimum, take
 
 SIGMA_DATA, P_MEAN, P_STD = 0.5, -1.2, 1.2
-# A poorly trained network could treble the hyperedges at every level; past this many times the usual, none split.
+# A poor network could treble the hyperedges at every level; past this many times the usual, none split.
 _RUNAWAY = 3
 
 

@@ -234,7 +234,7 @@ def _budget_bounds(
     narrow_low, narrow_high = share(least, jnp.minimum(most, tallies.capacity))
     exists, half = narrow_low <= narrow_high, jnp.maximum(state.budget // 2, 1)
     of_edges = left, low, high, jnp.where(exists, narrow_low, low), jnp.where(exists, narrow_high, high)
-    of_nodes = state.budget, 1, half, 1, half
+    of_nodes = state.budget, jnp.ones_like(half), half, jnp.ones_like(half), half
     bounds = Bounds(*(jnp.where(batch.rows.is_edge, *pair) for pair in zip(of_edges, of_nodes, strict=True)))
     room, offer = inside - unplaced, offers.sum(axis=1)
     claims = at_edges(

@@ -1,4 +1,4 @@
-"""SignNet (Lim et al. 2022): a code for each row from the coarse level's eigenvectors, whatever their signs."""
+"""SignNet (Lim et al. 2022): row codes from the coarse level's eigenvectors, whatever their signs."""
 
 from collections.abc import Sequence
 from typing import Any

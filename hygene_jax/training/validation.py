@@ -39,7 +39,7 @@ class Validator:
         self._loss = jax.jit(lambda params, batch, seed: process.loss(params, batch, jax.random.key(seed)))
         wanted = list(itertools.islice(itertools.cycle(dataset.validation), config.train.validation_samples))
         nodes = np.cumsum([sum(part.num_nodes for part in components) for components in wanted])
-        self._wanted = wanted[: max(1, np.searchsorted(nodes, _SAMPLED_NODES))]
+        self._wanted = wanted[: max(1, int(np.searchsorted(nodes, _SAMPLED_NODES)))]
         self._reference = _joined(self._wanted[: len(dataset.validation)])
         self._is_quick = nodes[0] <= _SAMPLED_NODES
 

@@ -45,9 +45,7 @@ def examples_of(hypergraphs, seed=0, config=SMOKE):
 def table_of(hypergraphs, seed=0, config=SMOKE):
     """Every level of every hypergraph, unpadded."""
     found = examples_of(hypergraphs, seed, config)
-    return join(
-        [select_graphs(to_batch(e.expansion, e.truth, config.model.eigenvectors), e.is_new) for e in found]
-    )
+    return join([select_graphs(to_batch(e.expansion, e.truth, config.model), e.is_new) for e in found])
 
 
 def in_one_batch(table, shape):

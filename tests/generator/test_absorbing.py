@@ -100,7 +100,7 @@ def test_the_sampler_recovers_a_known_distribution_from_its_ideal_denoiser():
     expansion = expand(level, Splits(budgets, np.ones_like(budgets), np.ones(2 * copies, int)))
     blank = Decision(np.ones(6 * copies, bool), level.edge_budgets, Splits.none(expansion.candidates))
     batch = in_one_batch(
-        select_graphs(to_batch(expansion, blank, 0), np.ones(copies, bool)),
+        select_graphs(to_batch(expansion, blank, SMOKE.model), np.ones(copies, bool)),
         Shape(6 * copies, 6 * copies, copies, 0),
     )
     batch = jax.tree.map(jnp.asarray, batch)

@@ -108,7 +108,7 @@ def test_proposition_11_and_the_spectral_features(seed):
         values[abs(values - 1) > 1e-6], predicted[abs(predicted - 1) > 1e-6], atol=1e-9
     )
 
-    spectrum = bipartite_spectrum(level, 3)
+    spectrum = bipartite_spectrum(level, 3, 100)
     vectors = np.concatenate([spectrum.node_vectors, spectrum.edge_vectors])
     np.testing.assert_allclose(spectrum.values[0], values[1:4], atol=1e-9)
     np.testing.assert_allclose(bipartite @ vectors, vectors * values[1:4], atol=1e-9)
@@ -139,12 +139,8 @@ def test_variation_costs_keep_two_blocks_apart_better_than_random_ones():
     def crossing(cost):
         """Hyperedges that span the last two clusters."""
         steps = steps_of(hypergraphs, config=load_config("tree", {"coarsening.cost": cost}))
-        return sum(
-            step.fine.edge_budgets[
-                (step.fine.node_counts == 2)[step.fine.edge_graph] & (step.fine.union.sizes == 2)
-            ].sum()
-            for step in steps
-        )
+        levels = [step.fine.select(step.fine.node_counts == 2) for step in steps]
+        return sum(level.edge_budgets[level.union.sizes == 2].sum() for level in levels)
 
     assert crossing("variation") < 0.8 * crossing("random")
 
