@@ -2,7 +2,7 @@
 
 python -m benchmarks.peer --checkout=DIR --python=EXE --data=DIR [--workdirs=DIR]
 
-The authors' code takes seconds to coarsen one hypergraph, so both sides get a part of each set, picked at
+The authors' code would take minutes on whole sets, so both sides get a part of each set, picked at
 evenly spaced quantiles of size. An entry is one row of the paper's network: a node, a hyperedge, or a
 candidate incidence in one direction. Padding costs us time, and is not counted as entries. Needs Linux.
 """
@@ -30,7 +30,7 @@ class Work(NamedTuple):
     scored: int  # Samples, and as many references. The rest of the set stands for the training set.
 
 
-WORK = {"tree": Work(32, 3, 40), "ego": Work(6, 1, 10), "bookshelf": Work(6, 1, 3)}
+WORK = {"tree": Work(32, 3, 40), "ego": Work(12, 1, 10), "bookshelf": Work(12, 1, 3)}
 
 Row = tuple[str, str, str, str]
 Results = dict[str, dict[str, Figures]]  # By set, then "peer", "default" or "paper".
