@@ -36,7 +36,7 @@ _TIMED_CHUNKS = 2
 _WARM_UP = 2  # The second step is traced anew, as its state is on the device.
 
 
-def dot_flops(jaxpr: core.Jaxpr) -> float:
+def dot_flops(jaxpr: Any) -> float:
     """Of all matrix products, padding included. A conditional counts as the mean of its branches."""
     total = 0.0
     for equation in jaxpr.eqns:

@@ -90,7 +90,8 @@ class Peer:
 
     def coarsen(self) -> tuple[list[list[Any]], float]:
         """The examples of one sequence for each hypergraph, and the seconds without its reusable set-up."""
-        dataset, rng, sequences = self.loader.dataset, np.random.default_rng(0), []
+        dataset, rng = self.loader.dataset, np.random.default_rng(0)
+        sequences: list[list[Any]] = []
         finest = [dataset.red_factory(each) for each in dataset.hypergraphs]
         with threadpool_limits(1):
             taken = seconds(sequences.extend, (dataset.get_random_reduction_sequence(f, rng) for f in finest))
@@ -149,7 +150,7 @@ def measure(job: Job) -> Figures:
     # The loader draws a hypergraph, then one of its levels.
     weights = [1 / len(sequence) for sequence in sequences for _ in sequence]
     batch_size, rounds = peer.config.training.batch_size, job["rounds"]
-    picks = quantile_picks(sizes, batch_size, weights)
+    picks = quantile_picks(sizes.tolist(), batch_size, weights)
     batch, batch_entries = [pool[index] for index in picks], int(sizes[picks].sum())
 
     peer.step_seconds(batch[:2], True)
