@@ -95,6 +95,7 @@ def per_example(side: Figures) -> float:
 
 def default_rows(ours: Figures, peer: Figures, work: Work, peak: float) -> Iterator[Row]:
     yield rate("training examples a second", ours["example"], per_example(peer))
+    yield "entries an example", number(ours["example_entries"]), number(peer["example_entries"]), ""
     if "sample" in ours:
         warning = "" if ours["is_default"] else "; NOT the default model"
         label = f"seconds a sample (ours {ours['samples']} at once{warning}; theirs extrapolated)"

@@ -103,7 +103,7 @@ def sequence_seconds(trial: Trial) -> float:
 
     def coarsen() -> None:
         for example in examples(sources, config.coarsening, rng):
-            to_batch(example.expansion, example.truth, config.model.eigenvectors)
+            to_batch(example.expansion, example.truth, config.model)
 
     return seconds(coarsen) / len(sources)
 
@@ -171,7 +171,6 @@ def paper(trial: Trial, rounds: int) -> Figures:
     return {
         "parameters": sum(leaf.size for leaf in jax.tree.leaves(params)),
         "batch_size": count * chunk.graphs.real.sum() / len(chunk.graphs.real),
-        "example_entries": _entries(chunk) / chunk.graphs.real.sum(),
         "fill": entries / (count * (shape.rows + 2 * shape.incidences)),
         "step": taken / entries,
         "call": call_taken / entries,
@@ -194,13 +193,15 @@ def measure(job: Job) -> Figures:
     enable_cache()
     with threadpool_limits(1):
         if job["preset"] == "paper":
-            figures = paper(Trial(load_config(f"{name}:paper"), hypergraphs), job["rounds"])
+            trial = Trial(load_config(f"{name}:paper"), hypergraphs)
+            figures = paper(trial, job["rounds"])
         else:
             trial = Trial(load_config(name), hypergraphs)
             figures = default_training(trial) | {"sequence": sequence_seconds(trial)}
             figures |= sampling(job["workdir"], trial) if job["workdir"] else {}
             sets, family = map(_hypergraphs, job["scored"]), name if name in validity.TESTS else None
             figures["evaluation"] = seconds(metrics.evaluate, *sets, family)
+    figures["example_entries"] = _entries(trial.chunk) / trial.chunk.graphs.real.sum()
     multiply = jax.jit(jnp.matmul)
     return figures | {"matmul": matmul_rate(jnp.asarray, lambda a, b: multiply(a, b).block_until_ready())}
 
