@@ -1,7 +1,8 @@
 """A level's variables while some are still open, and which values remain possible for those.
 
 The rules hold for every coarsening of the training set, whatever that set is: connectivity, budgets
-that add up and fit, distinct siblings, and hyperedge sizes, degrees and copies within the range that the set shows.
+that add up and fit, distinct siblings, and hyperedge sizes, degrees and copies within
+the range that the set shows.
 """
 
 import enum

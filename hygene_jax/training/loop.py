@@ -81,12 +81,10 @@ def train(config: ConfigDict, path: epath.PathLike, hypergraphs: Sequence[Hyperg
         journal = stack.enter_context(contextlib.closing(Journal(workdir, start))) if is_lead else None
         with contextlib.closing(stream_batches(components, config, layout, devices, start)) as batches:
             run = _Run(config, checkpoints, validator, journal)
-            run.optimise(
-                make_step(process, config),
-                TrainState(params=state["params"], averages=state["averages"], optimizer=state["optimizer"]),
-                start,
-                batches,
+            state = TrainState(
+                params=state["params"], averages=state["averages"], optimizer=state["optimizer"]
             )
+            run.optimise(make_step(process, config), state, start, batches)
         validator.leave_results(load_weights(workdir)[1], workdir)
         distributed.finish()
         logger.info("Finished; %s holds samples.jsonl, sample-metrics.json and samples.png", workdir.path)
