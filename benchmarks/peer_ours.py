@@ -28,6 +28,7 @@ from hygene_jax.generator import Generator
 from hygene_jax.hierarchy.coarsening import Source
 from hygene_jax.hierarchy.expansion import examples
 from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.memory import keep_freed_memory
 from hygene_jax.model.process import Params, make_process
 from hygene_jax.training.step import initial_state, make_step
 
@@ -190,6 +191,7 @@ def _hypergraphs(hyperedges: Sequence[Sequence[Sequence[int]]]) -> list[Hypergra
 
 def measure(job: Job) -> Figures:
     name, hypergraphs = job["name"], _hypergraphs(job["hypergraphs"])
+    keep_freed_memory()
     enable_cache()
     with threadpool_limits(1):
         if job["preset"] == "paper":

@@ -104,13 +104,13 @@ class LocalPPGN(nn.Module):
         )
         x = jnp.concatenate([jnp.where(rows.is_edge[:, None], edges, nodes), directed])
 
+        # Only the matrix products are kept for the backward pass, which is a fraction of the memory.
         stack = nn.scan(
-            _Layer,
+            nn.remat(_Layer, prevent_cse=False, policy=jax.checkpoint_policies.dots_saveable),
             variable_axes={"params": 0},
             split_rngs={"params": True, "dropout": True},
             in_axes=nn.broadcast,
             length=self.layers,
-            unroll=self.layers,
         )
         _, readouts = stack(self.dropout, training, self.dtype, name="layers")(x, batch)
         outputs = _Readout(self.dropout, name="first_readout")(x, training) + readouts.sum(axis=0)

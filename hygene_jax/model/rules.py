@@ -142,7 +142,7 @@ def _pair_options(
 
 
 def _breaks_degrees(batch: Batch, family: Family, state: State, tallies: Tallies, limits: Limits) -> Array:
-    """[incidences, 3]: after the outcome, some node of a cluster must have too many hyperedges, or too few."""
+    """[incidences, 3]: the outcome leaves some node of a cluster too many hyperedges, or too few."""
     node, edge, twin = batch.incidences.node, batch.incidences.edge, batch.incidences.twin
     budget, unknown = take(state.budget, node), tallies.unknown_budget
     least = take(jnp.where(unknown, 1, state.budget), edge)

@@ -31,7 +31,7 @@ from hygene_jax.memory import keep_freed_memory
 from hygene_jax.model.process import make_process
 from hygene_jax.training import distributed
 from hygene_jax.training.journal import Journal
-from hygene_jax.training.step import Step, TrainState, initial_state, make_step
+from hygene_jax.training.step import Step, TrainState, initial_state, make_step, to_devices
 from hygene_jax.training.stopping import StopSignals
 from hygene_jax.training.validation import Validator
 from hygene_jax.workdir import claim
@@ -84,7 +84,7 @@ def train(config: ConfigDict, path: epath.PathLike, hypergraphs: Sequence[Hyperg
             state = TrainState(
                 params=state["params"], averages=state["averages"], optimizer=state["optimizer"]
             )
-            run.optimise(make_step(process, config), state, start, batches)
+            run.optimise(make_step(process, config), to_devices(state), start, batches)
         validator.leave_results(load_weights(workdir)[1], workdir)
         distributed.finish()
         logger.info("Finished; %s holds samples.jsonl, sample-metrics.json and samples.png", workdir.path)

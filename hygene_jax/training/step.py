@@ -5,6 +5,7 @@ from typing import Any, TypedDict
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax import Array
 from ml_collections import ConfigDict
@@ -78,9 +79,14 @@ def mean_gradient(process: Process, params: Params, batch: Batch, key: Array) ->
     return jax.lax.pmean(total, _AXIS)
 
 
-def on_all_devices(function: Callable[[Any, Batch, Any], Any]) -> Callable[[Any, Batch, Any], Any]:
+def on_all_devices(function: Callable[..., Any]) -> Callable[[Any, Any, Any], Any]:
     """Only the batch has a device axis, so a checkpoint does not depend on the number of devices."""
     return jax.pmap(function, _AXIS, in_axes=(None, 0, None), out_axes=None)
+
+
+def to_devices(state: TrainState) -> TrainState:
+    """Placed as a step's result is, so that the first step is not traced apart from the others."""
+    return on_all_devices(lambda state, *_: state)(state, np.zeros(jax.local_device_count()), 0)
 
 
 def make_step(process: Process, config: ConfigDict) -> Step:
