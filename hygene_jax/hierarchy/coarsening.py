@@ -21,6 +21,8 @@ SMALL_LEVEL = 16
 _STALLED = 0.1
 # A cluster with less than this share of the mean budget merges before the others.
 _LAGGING = 0.4
+# One in this many times the mean number of finest hyperedges merges after them.
+_HUB = 6
 
 
 class Source(NamedTuple):
@@ -88,8 +90,7 @@ def _pairs_to_merge(
     counts = level.node_counts
     drawn = rng.uniform(settings.min_reduction, settings.max_reduction, level.num_graphs)
     quotas = (np.where(counts < SMALL_LEVEL, settings.max_reduction, drawn) * counts).astype(np.int64) + 1
-    # By cost alone small clusters are left over, and the last levels only shave them off a giant.
-    lags = (level.node_budgets < _LAGGING * (level.final_nodes / counts)[level.node_graph]) & settings.balance
+    lags, dominates = (mask & settings.balance for mask in _outliers(level))
 
     def choose(pairs: Pairs, factors: np.ndarray, wanted: np.ndarray) -> tuple[Pairs, np.ndarray]:
         random = settings.cost == "random"
@@ -97,7 +98,7 @@ def _pairs_to_merge(
         # A trace of noise breaks ties, which would otherwise follow the numbering of the nodes.
         order = np.argsort((costs + 1e-12) * rng.lognormal(0, max(settings.cost_noise, 1e-6), len(costs)))
         pairs, skipped = pairs[:, order], rng.random(len(order)) < settings.skip_probability
-        turns = (2 * skipped + ~lags[pairs].any(axis=0)).astype(np.int8)
+        turns = (4 * dominates[pairs].any(axis=0) + 2 * skipped + ~lags[pairs].any(axis=0)).astype(np.int8)
         pairs = pairs[:, np.argsort(turns, kind="stable")]
         chosen = matching.choose_pairs(
             level, pairs, quotas * wanted, settings.max_cluster, settings.persistence
@@ -120,6 +121,18 @@ def _pairs_to_merge(
     other, merged_otherwise = choose(pairs[:, free], factors[free], stalled)
     better = (merged_otherwise > 2 * merged)[level.node_graph]
     return np.concatenate([chosen[:, ~better[chosen[0]]], other[:, better[other[0]]]], axis=1)
+
+
+def _outliers(level: Level) -> tuple[np.ndarray, np.ndarray]:
+    """Clusters that should merge first, and those that should merge last.
+
+    By cost alone, small clusters are left over, to be shaved off a giant at the end. And a hub looks
+    cheap at every level, although each merge puts all of its hyperedges up for decision again.
+    """
+    union, graph, counts = level.union, level.node_graph, level.node_counts
+    mass = np.bincount(union.members, level.edge_budgets[union.owners])
+    is_hub = mass > _HUB * (np.bincount(graph, mass) / counts)[graph]
+    return level.node_budgets < _LAGGING * (level.final_nodes / counts)[graph], is_hub
 
 
 def variation_costs(
