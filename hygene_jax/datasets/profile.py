@@ -28,6 +28,7 @@ class Limits(NamedTuple):
     # (beyond the first hyperedge) across several.
     inner_density: float
     outer_density: float
+    mean_of_many: float  # The mean copies of the hyperedges that have MANY_COPIES or more.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,13 +46,14 @@ class Profile:
         degrees = np.concatenate([part.degrees for part in distinct])
         counts = np.array([[p.num_nodes, len(c), p.num_edges] for p, c in zip(parts, copies, strict=True)])
         sizes, pooled = np.concatenate([part.sizes for part in parts]), np.concatenate(copies)
+        many = np.sort(pooled[pooled >= MANY_COPIES])
         ranges = sizes.min(), sizes.max(), degrees.min(), degrees.max()
         limits = *ranges, min(pooled.max(), MANY_COPIES), *counts[:, :2].max(axis=0)
         return cls(
-            Limits._make([*map(int, limits), *densities]),
+            Limits._make([*map(int, limits), *densities, float(many.mean()) if len(many) else MANY_COPIES]),
             counts.tolist(),
             [[part.num_nodes for part in components] for components in hypergraphs],
-            np.sort(pooled[pooled >= MANY_COPIES]).tolist(),
+            many.tolist(),
         )
 
     @classmethod

@@ -9,13 +9,23 @@ from ml_collections import ConfigDict
 
 from hygene_jax.batching.batch import Batch
 from hygene_jax.datasets.profile import Limits
+from hygene_jax.hierarchy.expansion import MANY_COPIES
 from hygene_jax.model import rules
 from hygene_jax.model.division import Division, above_floor, pick
 from hygene_jax.model.rules import Family, Phase, State
-from hygene_jax.model.segments import at_edges, at_nodes, columns, group_total, is_group_minimum, take
+from hygene_jax.model.segments import (
+    at_edges,
+    at_nodes,
+    columns,
+    group_sum,
+    group_total,
+    is_group_minimum,
+    take,
+)
 
 # At least this share of the nodes that can split do, which bounds the number of levels.
 _LEAST_GROWTH = 0.02
+_STRONGEST_TILT = 6.0
 
 
 class Beliefs(NamedTuple):
@@ -186,9 +196,30 @@ def _node_splits(now: _Round, limits: Limits) -> State:
 def _edge_splits(now: _Round, limits: Limits) -> State:
     state = now.state
     uniform, lots, *_ = now.uniform(len(state.split))
-    choice, is_certain = now.draw(now.beliefs.edge_splits, uniform)
+    choice, is_certain = now.draw(_steered_copies(now, limits), uniform)
     goes = now.edges_that_may_go(
         state.open_rows & ~is_certain, lots, (state.split > 1) | now.family.is_finest
     )
     goes |= state.open_rows & is_certain
     return state._replace(split=jnp.where(goes, choice + 1, state.split), open_rows=state.open_rows & ~goes)
+
+
+def _steered_copies(now: _Round, limits: Limits) -> Array:
+    """The beliefs about splits, tilted in finished hypergraphs to expect the wanted mean number of copies."""
+    beliefs, rows, graphs, state = now.beliefs.edge_splits, now.batch.rows, now.batch.graphs, now.state
+    if limits.max_copies == 1:
+        return beliefs
+    classes = jnp.arange(beliefs.shape[1])
+    copies = jnp.where(classes + 1 < MANY_COPIES, classes + 1, limits.mean_of_many)
+
+    def tilted(tilt: Array) -> Array:
+        return jax.nn.log_softmax(
+            beliefs + (take(tilt, rows.graph) * now.family.is_finest)[:, None] * classes
+        )
+
+    def bisect(step: Array, tilt: Array) -> Array:
+        expected = jnp.where(state.open_rows, jnp.exp(tilted(tilt)) @ copies, take(copies, state.split - 1))
+        excess = (expected - take(graphs.mean_copies, rows.graph)) * rows.is_edge
+        return tilt - _STRONGEST_TILT / 2 ** (step + 1.0) * jnp.sign(group_sum(excess, rows.graph, len(tilt)))
+
+    return tilted(jax.lax.fori_loop(0, 10, bisect, jnp.zeros(len(graphs.real))))

@@ -64,7 +64,7 @@ def test_capacity_counts_the_possible_hyperedges(low, high):
         exact = sum(low <= len(subset) <= high and len(set(subset)) == len(budgets) for subset in subsets)
         bound = capacity(
             cluster_terms(jnp.array(budgets, float)).sum(axis=0),
-            Limits(low, high, 1, 99, 1, 99, 99, 1e6, 1e6),
+            Limits(low, high, 1, 99, 1, 99, 99, 1e6, 1e6, 3),
         )
         assert bound == exact if high - len(budgets) < 3 or high == 12 else bound >= exact
 
@@ -104,7 +104,7 @@ def test_the_sampler_recovers_a_known_distribution_from_its_ideal_denoiser():
         Shape(6 * copies, 6 * copies, copies, 0),
     )
     batch = jax.tree.map(jnp.asarray, batch)
-    family, limits = Family.of(batch), Limits(2, 3, 1, 2, 1, 4, 2, 1, 0)
+    family, limits = Family.of(batch), Limits(2, 3, 1, 2, 1, 4, 2, 1, 0, 3)
     leads = np.flatnonzero(family.leads).reshape(copies, 2)
     step = jax.jit(
         lambda state, clock, beliefs, key: reveal(

@@ -20,7 +20,7 @@ from hygene_jax.model.revealing import first_state
 from hygene_jax.model.rules import Family
 from tests.generator.cases import SMOKE, in_one_batch, random_connected, table_of
 
-LIMITS, SHAPE = Limits(1, 3, 1, 20, 3, 20, 40, 5, 5), Shape(256, 512, 8, 6)
+LIMITS, SHAPE = Limits(1, 3, 1, 20, 3, 20, 40, 5, 5, 3), Shape(256, 512, 8, 6)
 SMALL_PAPER = load_config("tree:paper", {"model.width": 8, "model.layers": 2})
 
 
