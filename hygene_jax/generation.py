@@ -72,11 +72,8 @@ class Sampler:
 
     def grow(self, params: Params, level: Level, rng: np.random.Generator) -> Iterator[Stage]:
         """Every level from the roots on. A hypergraph leaves after the one in which no node splits."""
-        weights, settings = (
-            [jax.device_put(params, device) for device in jax.local_devices()],
-            self._config.coarsening,
-        )
-        splits, roots = Splits.none(level), np.arange(level.num_graphs)
+        weights = [jax.device_put(params, device) for device in jax.local_devices()]
+        settings, splits, roots = self._config.coarsening, Splits.none(level), np.arange(level.num_graphs)
         while len(roots):
             expansion = perturb(expand(level, splits), settings.perturbation, rng)
             decision = self._decide(weights, expansion, rng)
@@ -113,8 +110,8 @@ class Sampler:
             chosen = wanted & (doublings == doubling)[rows.graph]
             part, inside = restrict(batch, chosen)
             kept[inside], values[:, chosen] = self._run(weights, part, shape, rng)
-        (_, budgets), (node_splits, edge_splits), (shares, _) = (
-            np.split(v, [level.union.num_nodes]) for v in values
+        (_, node_splits, shares), (budgets, edge_splits, _) = np.split(
+            values, [level.union.num_nodes], axis=1
         )
         return Decision(kept, budgets, Splits(node_splits, shares, edge_splits))
 

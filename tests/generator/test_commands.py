@@ -73,7 +73,8 @@ def test_the_hyperedge_count_can_be_steered(generator):
     few, many = (
         np.mean([each.num_edges for each in generator.sample(hyperedges=count)]) for count in (17, 24)
     )
-    assert few == pytest.approx(17, rel=0.1) and many == pytest.approx(24, rel=0.1)
+    # A barely trained network wastes some of the budget, but cannot exceed it.
+    assert 15 < few <= 17 and 19 < many <= 24
 
 
 def test_growth_shows_every_level(generator):
@@ -81,8 +82,11 @@ def test_growth_shows_every_level(generator):
     assert counts[0] == 1 and counts[-1] == 20 and counts == sorted(counts)
 
 
-def test_the_workdir_of_format_1_still_samples():
-    (sample,) = hygene_jax.load(ROOT / "tests/fixtures/workdir-format-1").sample(1, nodes=12)
+def test_a_workdir_of_format_1_still_samples_and_resumes(tmp_path):
+    """Never make this fixture anew: later formats must open it, as it is or through a migration."""
+    workdir = shutil.copytree(ROOT / "tests/fixtures/workdir-format-1", tmp_path / "run")
+    (sample,) = hygene_jax.load(workdir).sample(1, nodes=12)
+    assert hygene_jax.fit(None, workdir, "tree:smoke", TINY).step == 120
     assert sample.num_nodes == 12 and is_connected(sample)
 
 
