@@ -11,7 +11,8 @@ from scipy import stats
 from hygene_jax.batching.batch import Batch, join, renumber, select_graphs
 from hygene_jax.batching.packing import Shape
 from hygene_jax.config import load_config
-from hygene_jax.datasets.profile import Limits
+from hygene_jax.datasets.profile import Limits, Profile
+from hygene_jax.generation import Sampler
 from hygene_jax.model.absorbing import AbsorbingDiffusion
 from hygene_jax.model.edm import EDM
 from hygene_jax.model.heun import SIGMA_MAX, heun
@@ -152,3 +153,26 @@ def test_stochastic_heun_recovers_a_known_distribution_from_its_ideal_denoiser()
     )
     assert np.abs(samples - samples.round()).max() < 0.01
     assert stats.chisquare(np.bincount(samples.round().astype(int) + 1), 4000 * weights).pvalue > 0.01
+
+
+@pytest.mark.parametrize(("preset", "kind"), [("tree:smoke", AbsorbingDiffusion), ("tree:paper", EDM)])
+def test_bfloat16_keeps_weights_and_gradients_in_float32(preset, kind):
+    config = load_config(preset, {"model.dtype": "bfloat16", "model.layers": 1})
+    process, batch, key = kind(config, LIMITS), in_one_batch(one_level(0, config), SHAPE), jax.random.key(0)
+    params = jax.eval_shape(process.init, key, batch)
+    traced = jax.jit(jax.value_and_grad(process.loss)).trace(params, batch, key)
+    assert {leaf.dtype for leaf in jax.tree.leaves((params, traced.out_info))} == {np.dtype("float32")}
+    assert "bf16" in str(traced.jaxpr)
+
+
+def test_free_expansion_with_random_codes_never_overshoots_and_may_stop_early():
+    changes = {"diffusion.fixed_growth": False, "model.eigenvectors": 0, "diffusion.steps": 3}
+    config = load_config("tree:paper", changes | {"model.width": 8, "model.layers": 1})
+    shapes = jax.eval_shape(
+        EDM(config, LIMITS).init, jax.random.key(0), in_one_batch(one_level(0, config), SHAPE)
+    )
+    # With zero weights every split is the toss of a coin.
+    params = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+    sampler = Sampler(config, Profile(LIMITS, [[6, 5, 5]], [[6]], [3]), SHAPE)
+    counts = [each.num_nodes for each in sampler.sample(params, [[6]] * 64, np.random.default_rng(0))]
+    assert min(counts) == 1 and max(counts) == 6
