@@ -21,8 +21,8 @@ from hygene_jax.training import distributed
 from hygene_jax.workdir import Workdir
 
 _LOSS_BATCHES = 32
-# Samples are drawn only until they hold this many nodes, or validation would outlast training.
-_SAMPLED_NODES = 4000
+# Samples are drawn only until they hold this many incidences, or validation would outlast training.
+_SAMPLED_INCIDENCES = 20_000
 
 
 class Validator:
@@ -38,10 +38,10 @@ class Validator:
         self.example = self._batches[0]
         self._loss = jax.jit(lambda params, batch, seed: process.loss(params, batch, jax.random.key(seed)))
         wanted = list(itertools.islice(itertools.cycle(dataset.validation), config.train.validation_samples))
-        nodes = np.cumsum([sum(part.num_nodes for part in components) for components in wanted])
-        self._wanted = wanted[: max(1, int(np.searchsorted(nodes, _SAMPLED_NODES)))]
+        sizes = np.cumsum([sum(part.merge_repeats()[0].num_incidences for part in each) for each in wanted])
+        self._wanted = wanted[: max(1, int(np.searchsorted(sizes, _SAMPLED_INCIDENCES)))]
         self._reference = _joined(self._wanted[: len(dataset.validation)])
-        self._is_quick = nodes[0] <= _SAMPLED_NODES
+        self._is_quick = sizes[0] <= _SAMPLED_INCIDENCES
 
     def loss(self, params: Params) -> float:
         return float(np.mean([self._loss(params, batch, index) for index, batch in enumerate(self._batches)]))
