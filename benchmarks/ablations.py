@@ -19,6 +19,15 @@ SHORT = {"train.steps": 1000, "train.validation_samples": 2}
 # Two dozen calls a level, which is about twice what the default makes.
 EDM = {"diffusion.kind": "edm", "diffusion.steps": 12, "diffusion.churn": 4}
 PAIR_ORDER = [f"coarsening.{key}" for key in ("skip_probability", "cost_noise", "link_bias", "persistence")]
+NARROW = {
+    "model.width": 48,
+    "model.layers": 6,
+    "diffusion.steps": 24,
+    "diffusion.churn": 10,
+    "train.decay": 0.7,
+    "train.steps": 6000,
+    "batch.examples": 16,
+}
 TABLES = {
     "paper": {
         "default": {},
@@ -39,16 +48,9 @@ TABLES = {
         "EDM, Local PPGN with SignNet": EDM | {"model.kind": "local_ppgn", "model.width": 32},
     },
     "learning": {
-        "narrow :paper": {
-            "model.width": 48,
-            "model.layers": 6,
-            "diffusion.steps": 24,
-            "diffusion.churn": 10,
-            "train.learning_rate": 0.002,
-            "train.decay": 0.7,
-            "train.steps": 6000,
-            "batch.examples": 16,
-        }
+        "narrow :paper": NARROW | {"train.learning_rate": 0.002},
+        "narrow :paper, Muon, no dropout": NARROW
+        | {"train.optimizer": "muon", "train.learning_rate": 0.006, "model.dropout": 0},
     },
 }
 SETS = {"paper": "tree,sbm,ego,erdos_renyi", "ours": "tree,sbm", "learning": "tree"}
