@@ -10,6 +10,10 @@ ROOT = Path(__file__).parent.parent
 # Compiling takes most of the tests' time. The commands that they start inherit these.
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
 os.environ["XDG_CACHE_HOME"] = str(ROOT / ".pytest_cache")
+# Several processes share one GPU.
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+# A GPU's float32 products otherwise keep only ten bits.
+os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "float32"
 
 
 @pytest.fixture(scope="session")

@@ -50,10 +50,14 @@ class BatchMaker:
         rows, incidences, sources = np.concatenate(levels, axis=1)
         entries = rows + incidences
         size = int(np.clip(entries.max(), settings.size, max(settings.size, settings.max_size)))
+        # A step of so many examples is cut into equal batches, none smaller than `size`.
+        step_entries = settings.examples * entries.mean() / _TYPICAL_FILL
+        per_step, unit = max(1, int(step_entries / size)), 8 if settings.examples else 64
+        size = max(size, int(step_entries / per_step))
         used = self._showings(entries, sources, size) * np.minimum(entries, size)
         row_share = np.average(rows / entries, weights=used)
         row_count, incidence_count = (
-            max(256, 64 * round(size * part / 64)) for part in (row_share, 1 - row_share)
+            max(256, unit * round(size * part / unit)) for part in (row_share, 1 - row_share)
         )
         longest = used[sources == self._entries.argmax()].sum()
         return Layout(
@@ -64,7 +68,7 @@ class BatchMaker:
                 min(self._config.model.partners, 2 * self._max_size - 1),
             ),
             chunk=max(settings.chunk, int(longest / size)),
-            per_step=max(1, round(settings.examples * entries.mean() / (_TYPICAL_FILL * size))),
+            per_step=per_step,
             growth=float(used.sum() / self._entries[chosen].sum()),
             densities=(float(densities[0]), float(densities[1])),
         )

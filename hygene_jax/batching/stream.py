@@ -110,7 +110,7 @@ def _as_batch(arrays: Sequence[np.ndarray]) -> Batch:
     return Batch(*tables)
 
 
-def _serve() -> None:
+def _serve(outbox: IO[bytes]) -> None:
     """Sends chunks until the trainer stops reading."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Schedulers send it to every process of a job.
     description, *data = _receive(sys.stdin.buffer)
@@ -123,10 +123,11 @@ def _serve() -> None:
     for chunk in itertools.count(job["first"], job["stride"]):
         rng = np.random.default_rng([config.seed, chunk, job["device"]])
         tables: Any = maker.chunk(Layout(Shape(*shape), *rest), rng)
-        _send(sys.stdout.buffer, itertools.chain(*tables))
+        _send(outbox, itertools.chain(*tables))
 
 
 if __name__ == "__main__":
     with threadpool_limits(1), contextlib.suppress(EOFError, BrokenPipeError):
-        _serve()
+        # Under PYTHONUNBUFFERED, `sys.stdout.buffer` drops the rest of a write that a signal cuts short.
+        _serve(os.fdopen(sys.stdout.fileno(), "wb"))
     os._exit(0)  # Python would try to flush the broken pipe once more.

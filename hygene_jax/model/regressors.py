@@ -10,11 +10,14 @@ from jax import Array
 from hygene_jax.batching.batch import Batch
 from hygene_jax.model.compact import CompactPPGN
 from hygene_jax.model.features import spectral_incidence_features, spectral_row_features
+from hygene_jax.model.layers import MLP, NORMALISED, Dropout, Linear
 from hygene_jax.model.segments import among_siblings, at_both_ends, at_edges, at_nodes, columns, take
-from hygene_jax.model.signnet import MLP, SignNet
+from hygene_jax.model.signnet import SignNet
 
 _EMBEDDING = 32
 _SIGNNET_LAYERS = 5
+# Past this many values in a layer's state, the backward pass works out each layer again, in half the memory.
+_LARGE_STATE = 2**21
 
 
 class Noisy(NamedTuple):
@@ -49,7 +52,7 @@ class _Readout(nn.Module):
 
     @nn.compact
     def __call__(self, x: Array, training: bool) -> Array:
-        x = nn.Dropout(self.dropout, deterministic=not training)(x)
+        x = Dropout(self.dropout)(x, training)
         return nn.Dense(3, use_bias=False, kernel_init=nn.initializers.zeros, name="head")(x)
 
 
@@ -84,10 +87,10 @@ class LocalPPGN(nn.Module):
         rows, incidences, count = batch.rows, batch.incidences, len(batch.rows.real)
 
         def embedded(name: str, values: Array) -> Array:
-            return nn.Dense(_EMBEDDING, name=f"{name}_embedding")(values)
+            return Linear(_EMBEDDING, name=f"{name}_embedding")(values)
 
         def entry(name: str, *parts: Array) -> Array:
-            x = nn.Dropout(self.dropout, deterministic=not training, name=f"{name}_dropout")(columns(*parts))
+            x = Dropout(self.dropout, name=f"{name}_dropout")(columns(*parts), training)
             return MLP([self.width] * 2, self.dtype, name=f"{name}_input")(x)
 
         angles = batch.graphs.final_nodes[:, None] * jnp.logspace(0, -4, _EMBEDDING // 2)
@@ -104,13 +107,15 @@ class LocalPPGN(nn.Module):
         )
         x = jnp.concatenate([jnp.where(rows.is_edge[:, None], edges, nodes), directed])
 
-        # Only the matrix products are kept for the backward pass, which is a fraction of the memory.
+        is_large = x.size > _LARGE_STATE
+        kept = None if is_large else jax.checkpoint_policies.save_only_these_names(NORMALISED)
         stack = nn.scan(
-            nn.remat(_Layer, prevent_cse=False, policy=jax.checkpoint_policies.dots_saveable),
+            nn.remat(_Layer, prevent_cse=False, policy=kept),
             variable_axes={"params": 0},
             split_rngs={"params": True, "dropout": True},
             in_axes=nn.broadcast,
             length=self.layers,
+            unroll=self.layers if training and not is_large else 1,  # A loop copies what it keeps.
         )
         _, readouts = stack(self.dropout, training, self.dtype, name="layers")(x, batch)
         outputs = _Readout(self.dropout, name="first_readout")(x, training) + readouts.sum(axis=0)

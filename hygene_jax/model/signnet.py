@@ -1,6 +1,5 @@
 """SignNet (Lim et al. 2022): row codes from the coarse level's eigenvectors, whatever their signs."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import flax.linen as nn
@@ -8,20 +7,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from hygene_jax.batching.batch import Batch
+from hygene_jax.model.layers import MLP, Linear
 from hygene_jax.model.segments import at_edges, at_nodes, take
-
-
-class MLP(nn.Module):
-    """The paper's: linear, LayerNorm and ReLU for each width."""
-
-    widths: Sequence[int]
-    dtype: Any
-
-    @nn.compact
-    def __call__(self, x: Array) -> Array:
-        for width in self.widths:
-            x = nn.relu(nn.LayerNorm(1e-5, dtype=self.dtype)(nn.Dense(width, dtype=self.dtype)(x)))
-        return x
 
 
 class SignNet(nn.Module):
@@ -40,7 +27,9 @@ class SignNet(nn.Module):
         ]
         vectors = jnp.stack([rows.eigenvectors, -rows.eigenvectors], axis=1)
         values = jnp.broadcast_to(take(batch.graphs.eigenvalues, rows.graph)[:, None], vectors.shape)
-        x = nn.Dense(self.width, dtype=self.dtype)(jnp.stack([values, vectors], axis=-1).reshape(-1, 2))
+        x = Linear(self.width, self.dtype, name="Dense_0")(
+            jnp.stack([values, vectors], axis=-1).reshape(-1, 2)
+        )
         states = [x]
         for layer in range(self.layers):
             by_row = x.reshape(len(leads), -1)
@@ -50,8 +39,10 @@ class SignNet(nn.Module):
             x = MLP([self.width] * 2, self.dtype)((1 + epsilon) * x + neighbours.reshape(x.shape))
             states.append(x)
         # The linear layer acts on both signs and the results are added: the same as adding first.
-        both_signs = jnp.concatenate(states, axis=-1).reshape(*vectors.shape, -1).sum(axis=1)
+        both_signs = jnp.concatenate(
+            [each.reshape(*vectors.shape, -1).sum(axis=1) for each in states], axis=-1
+        ).reshape(-1, self.width * len(states))
         merged = MLP([self.width] * 2, self.dtype)(
-            nn.Dense(self.width, dtype=self.dtype)(both_signs).reshape(len(leads), -1)
+            Linear(self.width, self.dtype, name="Dense_1")(both_signs).reshape(len(leads), -1)
         )
-        return take(nn.Dense(self.outputs, dtype=self.dtype)(merged), rows.leader)
+        return take(Linear(self.outputs, self.dtype, name="Dense_2")(merged), rows.leader)

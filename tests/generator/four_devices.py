@@ -14,6 +14,7 @@ from hygene_jax.training.step import mean_gradient, on_all_devices
 from tests.generator.runs import TINY
 
 jax.config.update("jax_platforms", "cpu")
+jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_num_cpu_devices", 4)
 config, rng = load_config("tree:smoke", TINY), np.random.default_rng(0)
 trees = synthetic.generate("tree", 8, rng)

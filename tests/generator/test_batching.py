@@ -1,5 +1,9 @@
 import contextlib
 import itertools
+import os
+import select
+import signal
+import subprocess
 
 import numpy as np
 import pytest
@@ -102,6 +106,32 @@ def test_a_batch_follows_from_the_seed_the_step_and_the_device():
     assert len(np.unique(whole.reshape(24, -1), axis=0)) == 24
     two_workers = load_config("tree:smoke", {"train.workers_per_device": 2})
     assert (nodes(two_workers, [1], 2, 4) == whole[2:, 1:]).all()
+
+
+def test_a_worker_that_is_suspended_in_the_middle_of_a_message_finishes_it(monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    trees = synthetic.generate("tree", 8, np.random.default_rng(0))
+    layout, workers, popen = BatchMaker(trees, SMOKE).survey(), [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: workers.append(popen(*a, **k)) or workers[-1])
+    with contextlib.closing(stream_batches(trees, SMOKE, layout, [0], 0)) as batches:
+        next(batches)
+        (worker,) = workers
+        worker.stdout.peek()  # The next chunk has begun, and is far larger than a pipe.
+        select.select([worker.stdout], [], [])
+        worker.send_signal(signal.SIGSTOP)
+        os.waitpid(worker.pid, os.WUNTRACED)
+        worker.send_signal(signal.SIGCONT)
+        for batch in itertools.islice(batches, 2 * layout.chunk):
+            assert batch.incidences.node.max() < layout.shape.rows
+
+
+def test_a_step_holds_the_number_of_examples_that_was_asked_for():
+    trees = synthetic.generate("tree", 32, np.random.default_rng(0))
+    for wanted in (20, 32, 45):
+        maker = BatchMaker(trees, load_config("tree:paper", {"batch.examples": wanted}))
+        layout = maker.survey()
+        chunk = maker.chunk(layout, np.random.default_rng(0))
+        assert layout.per_step * chunk.graphs.real.sum() / layout.chunk == pytest.approx(wanted, rel=0.1)
 
 
 def test_messy_data_becomes_connected_components():
