@@ -20,13 +20,21 @@ SHORT = {"train.steps": 1000, "train.validation_samples": 2}
 EDM = {"diffusion.kind": "edm", "diffusion.steps": 12, "diffusion.churn": 4}
 PAIR_ORDER = [f"coarsening.{key}" for key in ("skip_probability", "cost_noise", "link_bias", "persistence")]
 NARROW = {
-    "model.width": 48,
+    "model.width": 96,
     "model.layers": 6,
-    "diffusion.steps": 24,
-    "diffusion.churn": 10,
+    "model.dropout": 0,
+    "diffusion.steps": 48,
+    "diffusion.churn": 20,
+    "batch.examples": 0,
+    "train.steps": 48_000,
+    "train.optimizer": "muon",
+    "train.learning_rate": 0.0007,
+    "train.warmup": 100,
     "train.decay": 0.7,
-    "train.steps": 6000,
-    "batch.examples": 16,
+    "train.clip_norm": 1,
+    "train.average_decays": (0.999,),
+    "train.validate_every": 12_000,
+    "train.validation_samples": 16,
 }
 TABLES = {
     "paper": {
@@ -47,11 +55,7 @@ TABLES = {
         "EDM, perturbed expansion": EDM | {"coarsening.perturbation": 0.5, "batch.max_size": 4096},
         "EDM, Local PPGN with SignNet": EDM | {"model.kind": "local_ppgn", "model.width": 32},
     },
-    "learning": {
-        "narrow :paper": NARROW | {"train.learning_rate": 0.002},
-        "narrow :paper, Muon, no dropout": NARROW
-        | {"train.optimizer": "muon", "train.learning_rate": 0.006, "model.dropout": 0},
-    },
+    "learning": {"narrow :paper": NARROW},
 }
 SETS = {"paper": "tree,sbm,ego,erdos_renyi", "ours": "tree,sbm", "learning": "tree"}
 
