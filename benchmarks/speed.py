@@ -33,19 +33,37 @@ def coarsening_seconds(hypergraphs: list[Hypergraph]) -> float:
     return time.perf_counter() - start
 
 
+def tree_with_huge_hyperedge() -> Hypergraph:
+    """Of 100,000 nodes, 10,000 of them in one more hyperedge."""
+    rng = np.random.default_rng(0)
+    hyperedges = synthetic.tree(rng, 100_000).hyperedges()
+    return Hypergraph.from_hyperedges([*hyperedges, rng.choice(100_000, 10_000, replace=False).tolist()])
+
+
+def huge_hyperedge_costs(folder: Path) -> dict[str, runs.Cost]:
+    """A model that is trained on that hypergraph alone, and so may make such a hyperedge itself."""
+    data, workdir, output = folder / "huge.hgr", folder / "huge", folder / "huge-sample.jsonl"
+    if not data.exists():
+        hygene_jax.write([tree_with_huge_hyperedge()], data)
+    settings = {"data.path": data, "train.steps": 3000}
+    costs = {"train on the tree with a hyperedge of 10,000 nodes": runs.train("custom", workdir, settings)}
+    for nodes in (10_000, 100_000):
+        cost = runs.run(
+            "sample", f"--workdir={workdir}", f"--output={output}", "--count=1", f"--nodes={nodes}"
+        )
+        largest = hygene_jax.read(output)[0].sizes.max()
+        costs[f"sample {nodes:,} nodes from that; the largest hyperedge has {largest:,}"] = cost
+    return costs
+
+
 @threadpool_limits.wrap(limits=1)
 def host_rows() -> list[list]:
     rng, trees = np.random.default_rng(0), synthetic.splits("tree").train
-    large = synthetic.tree(rng, 100_000)
     inputs = {
         "128 trees of 32 nodes": trees,
         "a tree of 10,000 nodes": [synthetic.tree(rng, 10_000)],
-        "a tree of 100,000 nodes": [large],
-        "that tree with a hyperedge of 10,000 nodes": [
-            Hypergraph.from_hyperedges(
-                [*large.hyperedges(), rng.choice(100_000, 10_000, replace=False).tolist()]
-            )
-        ],
+        "a tree of 100,000 nodes": [synthetic.tree(rng, 100_000)],
+        "one with a hyperedge of 10,000 nodes": [tree_with_huge_hyperedge()],
     }
     rows = [[f"coarsen {name}", coarsening_seconds(each), None] for name, each in inputs.items()]
     maker = BatchMaker(trees, CONFIG)
@@ -67,6 +85,7 @@ def main() -> None:
         )
     costs["describe the 100,000-node sample"] = runs.run("describe", output)
     costs["describe the run's 32 samples"] = runs.run("describe", workdir / "samples.jsonl")
+    costs |= huge_hyperedge_costs(folder)
     print(runs.hardware())
     rows = [[name, cost.seconds, round(cost.megabytes)] for name, cost in costs.items()]
     runs.print_table(["job", "seconds", "peak MB"], rows + host_rows())
