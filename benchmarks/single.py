@@ -1,6 +1,6 @@
 """Trains configs/custom.py on single real hypergraphs and sets five samples beside a null model.
 
-python -m benchmarks.single FILE ... [--runs=DIR] [--steps=N]
+python -m benchmarks.single FILE ... [--runs=DIR] [--steps=N] [--set=KEY=VALUE ...]
 """
 
 import argparse
@@ -18,6 +18,7 @@ STRUCTURE = ["clustering", "overlap", "low_eigenvalues"]
 def row(file: Path, options: argparse.Namespace) -> list:
     name = file.name.split(".")[0].removesuffix("-nverts")
     settings = {"data.path": file, "data.repeats": "collapse", "train.steps": options.steps}
+    settings |= dict(each.split("=") for each in options.set)
     cost = runs.train("custom", options.runs / name, settings)
     real, output = hygene_jax.read(file)[0].merge_repeats()[0], options.runs / f"{name}-samples.jsonl"
     if not output.exists():
@@ -39,6 +40,7 @@ def main() -> None:
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--runs", type=Path, default=Path("runs/benchmarks"))
     parser.add_argument("--steps", type=int, default=12_000)
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="another setting")
     options = parser.parse_args()
     options.runs.mkdir(parents=True, exist_ok=True)
     rows = [row(file, options) for file in options.files]
