@@ -60,7 +60,7 @@ def measure(trial: Trial, step: Any, batch: Batch) -> list:
         seconds(trial.train, step, itertools.repeat(each, _STEPS)) / _STEPS * 1e3
         for each in (batch, empty, colliding(empty))
     ]
-    return [int(batch.graphs.real.sum()), float(step(state, batch, np.int32(2))[1]), *times]
+    return [float(step(state, batch, np.int32(2))[1]), *times]
 
 
 def main() -> None:
@@ -78,7 +78,6 @@ def main() -> None:
         [
             "config",
             "dtype",
-            "examples",
             "third step's loss",
             "ms a step",
             "nearly all padding",

@@ -12,6 +12,8 @@ os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
 os.environ["XDG_CACHE_HOME"] = str(ROOT / ".pytest_cache")
 # Several processes share one GPU.
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+# A GPU otherwise adds in a different order each time.
+os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} --xla_gpu_deterministic_ops=true"
 # A GPU's float32 products otherwise keep only ten bits.
 os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "float32"
 

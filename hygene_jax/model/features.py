@@ -6,7 +6,7 @@ from jax import Array
 
 from hygene_jax.batching.batch import Batch
 from hygene_jax.datasets.profile import Limits
-from hygene_jax.model.rules import Family, Options, Phase, State
+from hygene_jax.model.rules import ROUNDING, Family, Options, Phase, State
 from hygene_jax.model.segments import at_both_ends, at_edges, at_nodes, columns, group_sum, take
 
 
@@ -148,9 +148,9 @@ def _spectral(batch: Batch) -> Array:
 
 
 def _signed(value: Array) -> Array:
-    return columns(jnp.arcsinh(value) / 2, value[:, None] < jnp.arange(-1, 3))
+    return columns(jnp.arcsinh(value) / 2, value[:, None] < jnp.arange(-1, 3) - ROUNDING)
 
 
 def _count(value: Array, exact: int) -> Array:
     """A number from 0 up: its logarithm, and a flag for each of the first few whole values."""
-    return columns(jnp.log1p(value), value[:, None] == jnp.arange(exact))
+    return columns(jnp.log1p(value), jnp.abs(value[:, None] - jnp.arange(exact)) < ROUNDING)

@@ -20,6 +20,9 @@ from hygene_jax.model.capacity import capacity, cluster_terms
 from hygene_jax.model.division import Bounds
 from hygene_jax.model.segments import among_siblings, at_edges, at_nodes, columns, group_total, take
 
+# Thirds of a budget add up to just over or just under a whole number, by the order of the sum.
+ROUNDING = 1e-3
+
 
 class Phase(enum.IntEnum):
     INCIDENCES = 0
@@ -230,7 +233,9 @@ def _budget_bounds(
     high = jnp.maximum(high, 1)
     low = jnp.minimum(low, high)
     # The narrow range suits sparse data: a cluster holds enough hyperedges to connect it, and no spare one.
-    needed = jnp.ceil(at_edges(batch, take(unplaced, incidences.node) * state.alive) / jnp.maximum(spare, 1))
+    needed = jnp.ceil(
+        at_edges(batch, take(unplaced, incidences.node) * state.alive) / jnp.maximum(spare, 1) - ROUNDING
+    )
     least, most = jnp.where(is_inside, jnp.maximum(columns(needed, tallies.extra_nodes), 1).T, 1)
     narrow_low, narrow_high = share(least, jnp.minimum(most, tallies.capacity))
     exists, half = narrow_low <= narrow_high, jnp.maximum(state.budget // 2, 1)

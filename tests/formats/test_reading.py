@@ -145,7 +145,7 @@ def test_pairs_under_any_header(tmp_path, head, body):
         ("a.txt", b"a b\ncaf\xe9 b\n", "line 2: not UTF-8"),
         ("a.txt", "1 2\n".encode("utf-16"), "UTF-16"),
         ("a.txt", " \n", "empty"),
-        ("a.txt.gz", gzip.compress(b"1 2\n" * 99)[:-9], "damaged gzip"),
+        ("a.txt.gz", gzip.compress(b"1 2\n" * 99, mtime=0)[:-9], "damaged gzip"),
         ("a.pickle", "1 2\n", "names no format"),
         ("a.jsonl", "[[0,1]]\n\n[[0,\n", "line 3: not valid JSON"),
         ("a.jsonl", "[[0,1]]\n[0,1]\n", "line 2: expected a list of hyperedges"),

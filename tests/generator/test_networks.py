@@ -13,6 +13,7 @@ from hygene_jax.batching.packing import Shape
 from hygene_jax.config import load_config
 from hygene_jax.datasets.profile import Limits, Profile
 from hygene_jax.generation import Sampler
+from hygene_jax.model import features
 from hygene_jax.model.absorbing import AbsorbingDiffusion
 from hygene_jax.model.edm import EDM
 from hygene_jax.model.heun import SIGMA_MAX, heun
@@ -102,6 +103,13 @@ def test_the_denoiser_does_depend_on_the_eigenvectors(kind):
     assert (
         np.abs(function(in_one_batch(table, SHAPE))[0] - function(in_one_batch(other, SHAPE))[0]).max() > 1e-4
     )
+
+
+@pytest.mark.parametrize("encode", [features._signed, lambda value: features._count(value, 4)])
+def test_features_do_not_depend_on_how_a_sum_was_rounded(encode):
+    whole = jnp.arange(4.0)
+    for error in (-1e-5, 1e-5):
+        np.testing.assert_allclose(encode(whole + error), encode(whole), atol=1e-4)
 
 
 def test_the_paper_preset_has_the_authors_parameter_count():
