@@ -1,6 +1,7 @@
 """Symmetries of the networks, and the paper's model against its mathematics."""
 
 import functools
+import zlib
 
 import jax
 import jax.numpy as jnp
@@ -118,6 +119,12 @@ def test_the_paper_preset_has_the_authors_parameter_count():
         EDM(config, LIMITS).init, jax.random.key(0), in_one_batch(one_level(0, config), SHAPE)
     )
     assert sum(leaf.size for leaf in jax.tree.leaves(shapes)) == 4_304_584
+    # Workdirs of format 1 hold weights of these names and shapes; a change needs a migration.
+    layout = [
+        (jax.tree_util.keystr(path, simple=True, separator="/"), leaf.shape)
+        for path, leaf in jax.tree.leaves_with_path(shapes)
+    ]
+    assert zlib.crc32(str(layout).encode()) == 3718874275
 
 
 def test_the_closed_form_layer_is_a_dense_ppgn_masked_to_the_graph():
