@@ -60,6 +60,7 @@ _DEFAULTS: dict[str, Any] = {
         "checkpoint_every": 1000,
         "validate_every": 2500,
         "validation_samples": 32,
+        "calibration_rounds": 0,
         "log_every": 100,
         "workers_per_device": 1,
     },
@@ -139,6 +140,7 @@ _RANGES = {
     "model.eigenvectors": (0, 64),
     "diffusion.probability_floor": (0, 0.5),
     "train.warmup": (0, math.inf),
+    "train.calibration_rounds": (0, 1000),
     "train.decay": (0, 1),
     "train.weight_decay": (0, 1),
     "coarsening.perturbation": (0, 1),
@@ -166,6 +168,8 @@ def check_config(config: ConfigDict) -> None:
         raise UserError("train.average_decays takes one or more numbers from 0 to under 1")
     if config.diffusion.kind != "edm" and (config.model.kind != "compact" or config.coarsening.perturbation):
         raise UserError("model.kind=local_ppgn and coarsening.perturbation need diffusion.kind=edm")
+    if config.diffusion.kind == "edm" and config.train.calibration_rounds:
+        raise UserError("train.calibration_rounds needs diffusion.kind=absorbing")
     if config.coarsening.min_reduction > config.coarsening.max_reduction:
         raise UserError("coarsening.min_reduction must not exceed coarsening.max_reduction")
 

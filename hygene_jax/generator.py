@@ -19,12 +19,24 @@ from hygene_jax.generation import Sampler
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.memory import keep_freed_memory
-from hygene_jax.workdir import open_workdir
+from hygene_jax.model.process import CALIBRATION, Params
+from hygene_jax.workdir import Workdir, open_workdir
 
 KIND = "generator"
 PROFILE = "training-set.json"
+CALIBRATION_FILE = "calibration.json"
 # For each sample, and for all those of one call.
 MAX_NODES, MAX_HYPEREDGES, MAX_TOTAL_NODES = 2_000_000, 10_000_000, 100_000_000
+
+
+def load_calibrated(workdir: Workdir, which: checkpoints.Which = "best") -> tuple[int, Params]:
+    """A checkpoint's step and weights, with the calibration if it was made for that step."""
+    step, params = checkpoints.load_weights(workdir, which=which)
+    if (workdir.path / CALIBRATION_FILE).exists():
+        record = workdir.read_json(CALIBRATION_FILE)
+        if record["step"] == step:
+            return step, params | {CALIBRATION: np.array(record["setting"])}
+    return step, params
 
 
 class Generator:
@@ -33,7 +45,7 @@ class Generator:
     def __init__(self, workdir: epath.PathLike, checkpoint: checkpoints.Which = "best") -> None:
         keep_freed_memory()
         self._workdir = open_workdir(workdir, KIND)
-        self.step, self._params = checkpoints.load_weights(self._workdir, which=checkpoint)
+        self.step, self._params = load_calibrated(self._workdir, checkpoint)
         self.config, facts = ConfigDict(self._workdir.config), self._workdir.read_json(PROFILE)
         self._profile = Profile.from_json(facts["profile"])
         enable_cache()
@@ -92,7 +104,8 @@ class Generator:
 
     def export(self, destination: epath.PathLike) -> None:
         """Writes a small folder, with the best weights and no training state, that can be sampled from."""
-        checkpoints.export(self._workdir, destination, [PROFILE])
+        present = [name for name in (PROFILE, CALIBRATION_FILE) if (self._workdir.path / name).exists()]
+        checkpoints.export(self._workdir, destination, present)
 
 
 def _outline(hypergraph: Hypergraph) -> tuple[list[int], int]:

@@ -18,7 +18,7 @@ from hygene_jax.hierarchy.expansion import MANY_COPIES
 from hygene_jax.model import division, features, rules
 from hygene_jax.model.compact import CompactPPGN
 from hygene_jax.model.division import Division
-from hygene_jax.model.process import Outcome, Params
+from hygene_jax.model.process import CALIBRATION, Outcome, Params
 from hygene_jax.model.revealing import Beliefs, Clock, first_state, reveal
 from hygene_jax.model.rules import Family, Options, Phase, State
 from hygene_jax.model.segments import among_siblings, at_edges, group_sum, take
@@ -97,6 +97,8 @@ class AbsorbingDiffusion:
             state, clock, finite = carry
             outputs, options = self.outputs(params, batch, family, state)
             beliefs = self._beliefs(outputs, batch, family, state, options)
+            if CALIBRATION in params:
+                beliefs = beliefs._replace(pairs=calibrated(beliefs.pairs, params[CALIBRATION]))
             round_key = jax.random.fold_in(key, clock.calls)
             state, clock = reveal(
                 batch, family, state, clock, beliefs, self._limits, self._settings, round_key
@@ -147,6 +149,15 @@ class AbsorbingDiffusion:
             node_splits=node_splits[:, 0],
             edge_splits=jax.nn.log_softmax(jnp.where(options.splits, edge_splits, _IMPOSSIBLE)),
         )
+
+
+def calibrated(pairs: Array, setting: Array) -> Array:
+    """Raises the odds between a pair's two nodes to a power, and tilts the log-odds that both are kept."""
+    (log_sharpness, tilt), (sides, both) = setting, jnp.split(pairs, [2], axis=1)
+    sides = jax.nn.logsumexp(sides, axis=1, keepdims=True) + jax.nn.log_softmax(
+        jnp.exp(log_sharpness) * sides
+    )
+    return jax.nn.log_softmax(jnp.concatenate([sides, both + tilt], axis=1))
 
 
 def _sum_of_other_siblings(batch: Batch, weight: Array) -> Array:

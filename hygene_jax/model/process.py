@@ -9,6 +9,8 @@ from hygene_jax.batching.batch import Batch
 from hygene_jax.datasets.profile import Limits
 
 Params = Any
+# Beside the network's weights, `Params` may hold the two numbers that calibration fits, under this key.
+CALIBRATION = "calibration"
 
 
 class Outcome(NamedTuple):

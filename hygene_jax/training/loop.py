@@ -25,7 +25,7 @@ from hygene_jax.datasets.profile import Profile
 from hygene_jax.defaults import MAY_CHANGE, check_config
 from hygene_jax.errors import UserError
 from hygene_jax.generation import Sampler
-from hygene_jax.generator import KIND, PROFILE
+from hygene_jax.generator import CALIBRATION_FILE, KIND, PROFILE, load_calibrated
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.memory import keep_freed_memory
 from hygene_jax.model.process import make_process
@@ -85,7 +85,14 @@ def train(config: ConfigDict, path: epath.PathLike, hypergraphs: Sequence[Hyperg
                 params=state["params"], averages=state["averages"], optimizer=state["optimizer"]
             )
             run.optimise(make_step(process, config), to_devices(state), start, batches)
-        validator.leave_results(load_weights(workdir)[1], workdir)
+        if config.train.calibration_rounds:
+            best, params = load_weights(workdir)
+            setting = validator.calibration(params)
+            if is_lead:
+                workdir.write_json(CALIBRATION_FILE, {"step": best, "setting": setting.tolist()})
+            distributed.gather_numbers([0])  # The others wait for that file.
+        logger.info("Drawing the run's samples")
+        validator.leave_results(load_calibrated(workdir)[1], workdir)
         distributed.finish()
         logger.info("Finished; %s holds samples.jsonl, sample-metrics.json and samples.png", workdir.path)
 

@@ -16,8 +16,9 @@ from hygene_jax.datasets.preparation import Components, Dataset
 from hygene_jax.evaluation import drawing, metrics, validity
 from hygene_jax.generation import Sampler
 from hygene_jax.hypergraph import Hypergraph, disjoint_union
-from hygene_jax.model.process import Params, Process
+from hygene_jax.model.process import CALIBRATION, Params, Process
 from hygene_jax.training import distributed
+from hygene_jax.training.calibration import Setting, calibrate, moments
 from hygene_jax.workdir import Workdir
 
 _LOSS_BATCHES = 32
@@ -50,6 +51,15 @@ class Validator:
         """Between some samples and the held-out data; none if one sample alone is very large."""
         return metrics.core_metrics(self._samples(params), self._reference) if self._is_quick else {}
 
+    def calibration(self, params: Params) -> Setting:
+        """Against the training set, with other noise in every trial."""
+        wanted = moments(list(itertools.chain(*self._dataset.train)))
+
+        def error_at(setting: Setting, trial: int) -> np.ndarray:
+            return moments(self._samples(params | {CALIBRATION: setting}, trial + 1)) - wanted
+
+        return calibrate(error_at, self._config.train.calibration_rounds)
+
     def leave_results(self, params: Params, workdir: Workdir) -> None:
         samples, train = self._samples(params), _joined(self._dataset.train)
         if jax.process_index() > 0:
@@ -65,11 +75,11 @@ class Validator:
             for file in Path(folder).iterdir():
                 workdir.write_bytes(file.name, file.read_bytes())
 
-    def _samples(self, params: Params) -> list[Hypergraph]:
+    def _samples(self, params: Params, trial: int = 0) -> list[Hypergraph]:
         """Each process draws its share."""
         share = np.array_split(np.arange(len(self._wanted)), jax.process_count())[jax.process_index()]
         sizes = [[part.num_nodes for part in self._wanted[index]] for index in share]
-        rng = np.random.default_rng([self._config.seed, jax.process_index()])
+        rng = np.random.default_rng([self._config.seed, jax.process_index(), trial])
         return distributed.gather_hypergraphs(self._sampler.sample(params, sizes, rng) if sizes else [])
 
 
