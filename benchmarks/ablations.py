@@ -7,11 +7,17 @@ python -m benchmarks.ablations paper|ours|learning [--runs=DIR] [--sets=tree,sbm
 """
 
 import argparse
+import dataclasses
+import os
+import shutil
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from unittest import mock
 
 import hygene_jax
 from benchmarks import quality, runs
 from hygene_jax.datasets import synthetic
+from hygene_jax.datasets.profile import Profile
 from hygene_jax.defaults import PAPER_COARSENING
 from hygene_jax.evaluation import metrics, validity
 
@@ -51,6 +57,8 @@ TABLES = {
         "no leaf merging": {"coarsening.merge_leaves": False},
         "no extra coarse levels": {"batch.repeat_coarse": False},
         "no probability floor": {"diffusion.probability_floor": 0},
+        "no weights for large budgets": {},
+        "no rules from the data's ranges": {},
         "EDM, without budgets or rules": EDM,
         "EDM, perturbed expansion": EDM | {"coarsening.perturbation": 0.5, "batch.max_size": 4096},
         "EDM, Local PPGN with SignNet": EDM | {"model.kind": "local_ppgn", "model.width": 32},
@@ -60,10 +68,36 @@ TABLES = {
 SETS = {"paper": "tree,sbm,ego,erdos_renyi", "ours": "tree,sbm", "learning": "tree"}
 
 
+def without_ranges(hypergraphs: Sequence, _: object, of: Callable[..., Profile] = Profile.of) -> Profile:
+    """Sizes, degrees and densities as free as the node and hyperedge counts allow."""
+    profile = of(hypergraphs, (1e4, 1e4))
+    limits = profile.limits
+    limits = limits._replace(min_size=1, max_size=limits.max_nodes, min_degree=1, max_degree=limits.max_edges)
+    return dataclasses.replace(profile, limits=limits)
+
+
+# These departures have no setting, as no user would want them off.
+PATCHES = {
+    "no weights for large budgets": ("hygene_jax.model.absorbing._HEAVIEST", 1.0),
+    "no rules from the data's ranges": ("hygene_jax.datasets.profile.Profile.of", without_ranges),
+}
+
+
+def cpu_seconds(config: str, workdir: Path, settings: dict, label: str) -> float:
+    """Trains the run."""
+    if label not in PATCHES:
+        return runs.train(config, workdir, settings).cpu_seconds
+    shutil.rmtree(workdir, ignore_errors=True)
+    before = sum(os.times()[:4])
+    with mock.patch(*PATCHES[label]):
+        hygene_jax.fit(None, workdir, config, settings)
+    return sum(os.times()[:4]) - before
+
+
 def row(table: str, name: str, label: str, folder: Path) -> list:
     workdir = folder / "-".join([name, *"".join(c for c in label if c not in ",:'").split()])
     config, count = (f"{name}:paper", 40) if table == "learning" else (name, 128)
-    cost = runs.train(config, workdir, SHORT | TABLES[table][label])
+    cost = cpu_seconds(config, workdir, SHORT | TABLES[table][label], label)
     # The narrow :paper run is scored as the baselines are.
     reference = synthetic.splits(name).test if table == "learning" else quality.fresh(name, count, 3)
     samples = quality.draw(hygene_jax.load(workdir), reference, count)
@@ -74,7 +108,7 @@ def row(table: str, name: str, label: str, folder: Path) -> list:
         name,
         label,
         *map(scores.get, ("valid", "node_deg", "edge_size", "spectral")),
-        round(cost.cpu_seconds),
+        round(cost),
     ]
 
 
