@@ -36,7 +36,7 @@ class Linear(nn.Module):
 
 @jax.custom_vjp
 def _norm_relu(centred: Array, scale: Array, shift: Array) -> Array:
-    """With its own derivative, which passes over the rows about half as often as the automatic one."""
+    """With its own derivative, which passes over the rows less often than the automatic one."""
     return _forward(centred, scale, shift)[0]
 
 
@@ -82,7 +82,7 @@ class MLP(nn.Module):
 
 
 class Dropout(nn.Module):
-    """Its mask is a two-round hash of each position, as Flax's takes a tenth of a step on the CPU."""
+    """Its mask is a two-round hash of each position, as Flax's random bits are slow on the CPU."""
 
     rate: float
 

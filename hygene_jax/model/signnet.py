@@ -39,9 +39,7 @@ class SignNet(nn.Module):
             x = MLP([self.width] * 2, self.dtype)((1 + epsilon) * x + neighbours.reshape(x.shape))
             states.append(x)
         # The linear layer acts on both signs and the results are added: the same as adding first.
-        both_signs = jnp.concatenate(
-            [each.reshape(*vectors.shape, -1).sum(axis=1) for each in states], axis=-1
-        ).reshape(-1, self.width * len(states))
+        both_signs = jnp.concatenate([each.reshape(*vectors.shape, -1).sum(axis=1) for each in states], -1)
         merged = MLP([self.width] * 2, self.dtype)(
             Linear(self.width, self.dtype, name="Dense_1")(both_signs).reshape(len(leads), -1)
         )

@@ -1,4 +1,4 @@
-"""Fitting two numbers, after training, so that samples have the training set's mean size and overlap.
+"""Fitting two numbers, after training, so that three moments of samples approach the training set's.
 
 A network that is right on average at each level still hedges a little. Over the twenty or more levels
 of dense data that adds up to hyperedges that are too small and overlap too little.
@@ -26,12 +26,15 @@ _FURTHEST = 1.5
 _RELUCTANCE = 0.01
 
 
-def moments(hypergraphs: Sequence[Hypergraph]) -> Float[np.ndarray, "2"]:
-    """The logs of the mean size of distinct hyperedges, and of the mean number that two neighbours share."""
+def moments(hypergraphs: Sequence[Hypergraph]) -> Float[np.ndarray, "3"]:
+    """With repeats merged: the logs of the mean size and the mean overlap, and the spread of the degrees.
+
+    The last holds back sharpening, which widens it.
+    """
     union = disjoint_union(hypergraphs).merge_repeats()[0]
     pairs = clique_statistics(union).shared
     overlap = pairs @ np.arange(len(pairs)) / pairs.sum() if pairs.any() else 1
-    return np.log([union.sizes.mean(), overlap])
+    return np.append(np.log([union.sizes.mean(), overlap]), union.degrees.std() / union.degrees.mean())
 
 
 def calibrate(error_at: Callable[[Setting, int], np.ndarray], rounds: int) -> Setting:
@@ -39,7 +42,7 @@ def calibrate(error_at: Callable[[Setting, int], np.ndarray], rounds: int) -> Se
     trials, errors = list(_FIRST_TRIALS), []
     for index in range(len(_FIRST_TRIALS) + rounds):
         errors.append(error_at(trials[index] * _UNITS, index))
-        logger.info("Calibrating: mean size %+.1f%%, mean overlap %+.1f%%", *100 * np.expm1(errors[-1]))
+        logger.info("Calibration errors: size %+.3f, overlap %+.3f, spread of degrees %+.3f", *errors[-1])
         if len(errors) == len(trials):
             plane = np.linalg.lstsq(np.column_stack([np.ones(len(trials)), trials]), errors)[0]
             slopes, wanted = np.vstack([plane[1:].T, _RELUCTANCE * np.eye(2)]), np.append(-plane[0], [0, 0])

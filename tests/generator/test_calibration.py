@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import hygene_jax
 from hygene_jax.hypergraph import Hypergraph
@@ -13,8 +14,10 @@ from tests.generator.runs import TINY
 
 def test_moments_count_distinct_hyperedges_and_adjacent_pairs():
     both = [Hypergraph.from_hyperedges(each) for each in ([[0, 1, 2], [0, 1], [0, 1]], [[0, 1]])]
-    np.testing.assert_allclose(np.exp(moments(both)), [7 / 3, 5 / 4])
-    np.testing.assert_allclose(np.exp(moments([Hypergraph.from_hyperedges([[0]])])), [1, 1])
+    np.testing.assert_allclose(
+        moments(both), [np.log(7 / 3), np.log(5 / 4), stats.variation([2, 2, 1, 1, 1])]
+    )
+    np.testing.assert_allclose(moments([Hypergraph.from_hyperedges([[0]])]), 0)
 
 
 def test_the_two_numbers_change_their_own_odds_and_revive_nothing():
@@ -25,14 +28,18 @@ def test_the_two_numbers_change_their_own_odds_and_revive_nothing():
 
 
 def test_calibration_finds_the_root_of_a_noisy_error():
-    root, slopes, rng = np.array([0.5, 0.1]), np.array([[-0.03, 0.7], [0.3, 0.8]]), np.random.default_rng(0)
-    found = calibrate(lambda setting, _: slopes @ (setting - root) + rng.normal(0, 0.005, 2), 8)
+    root, slopes, rng = (
+        np.array([0.5, 0.1]),
+        np.array([[-0.03, 0.7], [0.3, 0.8], [0.1, 0]]),
+        np.random.default_rng(0),
+    )
+    found = calibrate(lambda setting, _: slopes @ (setting - root) + rng.normal(0, 0.005, 3), 8)
     np.testing.assert_allclose(found, root, rtol=0.1)
 
 
 @pytest.mark.parametrize("error", [0.0, 0.2])
 def test_what_calibration_cannot_or_need_not_change_is_left_alone(error):
-    np.testing.assert_allclose(calibrate(lambda *_: np.full(2, error), 2), 0, atol=1e-6)
+    np.testing.assert_allclose(calibrate(lambda *_: np.full(3, error), 2), 0, atol=1e-6)
 
 
 def test_a_finished_run_is_calibrated_for_its_own_step_and_exports_that(trained, tmp_path):
