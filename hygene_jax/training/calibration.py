@@ -21,6 +21,8 @@ Setting = Float[np.ndarray, "2"]
 
 _UNITS = np.array([0.7, 0.15])
 _FIRST_TRIALS = np.array([[0, 0], [1, 0], [1, 1]])  # In units.
+# Trials at the estimate itself would say nothing more about the slopes.
+_OFFSETS = 0.5 * np.array([[1, 1], [-1, -1], [1, -1], [-1, 1]])
 _FURTHEST = 1.5
 # Moving by one unit must mend a relative error of this much, so samples that are right stay as they are.
 _RELUCTANCE = 0.01
@@ -38,13 +40,17 @@ def moments(hypergraphs: Sequence[Hypergraph]) -> Float[np.ndarray, "3"]:
 
 
 def calibrate(error_at: Callable[[Setting, int], np.ndarray], rounds: int) -> Setting:
-    """Where a noisy error vanishes, by a plane through all trials so far. Each round adds a trial there."""
+    """Where a noisy error is least, by a plane through all trials so far. Each round adds a trial nearby."""
     trials, errors = list(_FIRST_TRIALS), []
     for index in range(len(_FIRST_TRIALS) + rounds):
+        if index == len(trials):
+            trials.append(_least_error(trials, errors) + _OFFSETS[index % len(_OFFSETS)])
         errors.append(error_at(trials[index] * _UNITS, index))
         logger.info("Calibration errors: size %+.3f, overlap %+.3f, spread of degrees %+.3f", *errors[-1])
-        if len(errors) == len(trials):
-            plane = np.linalg.lstsq(np.column_stack([np.ones(len(trials)), trials]), errors)[0]
-            slopes, wanted = np.vstack([plane[1:].T, _RELUCTANCE * np.eye(2)]), np.append(-plane[0], [0, 0])
-            trials.append(optimize.lsq_linear(slopes, wanted, (-_FURTHEST, _FURTHEST)).x)
-    return trials[-1] * _UNITS
+    return _least_error(trials, errors) * _UNITS
+
+
+def _least_error(trials: list[np.ndarray], errors: list[np.ndarray]) -> np.ndarray:
+    plane = np.linalg.lstsq(np.column_stack([np.ones(len(trials)), trials]), errors)[0]
+    slopes, wanted = np.vstack([plane[1:].T, _RELUCTANCE * np.eye(2)]), np.append(-plane[0], [0, 0])
+    return optimize.lsq_linear(slopes, wanted, (-_FURTHEST, _FURTHEST)).x
