@@ -36,7 +36,8 @@ def moments(hypergraphs: Sequence[Hypergraph]) -> Float[np.ndarray, "3"]:
     union = disjoint_union(hypergraphs).merge_repeats()[0]
     pairs = clique_statistics(union).shared
     overlap = pairs @ np.arange(len(pairs)) / pairs.sum() if pairs.any() else 1
-    return np.append(np.log([union.sizes.mean(), overlap]), union.degrees.std() / union.degrees.mean())
+    spread = np.abs(union.degrees / union.degrees.mean() - 1).mean()  # A few hubs would rule a variance.
+    return np.append(np.log([union.sizes.mean(), overlap]), spread)
 
 
 def calibrate(error_at: Callable[[Setting, int], np.ndarray], rounds: int) -> Setting:

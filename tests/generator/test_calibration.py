@@ -3,7 +3,6 @@ import shutil
 
 import numpy as np
 import pytest
-from scipy import stats
 
 import hygene_jax
 from hygene_jax.hypergraph import Hypergraph
@@ -14,9 +13,7 @@ from tests.generator.runs import TINY
 
 def test_moments_count_distinct_hyperedges_and_adjacent_pairs():
     both = [Hypergraph.from_hyperedges(each) for each in ([[0, 1, 2], [0, 1], [0, 1]], [[0, 1]])]
-    np.testing.assert_allclose(
-        moments(both), [np.log(7 / 3), np.log(5 / 4), stats.variation([2, 2, 1, 1, 1])]
-    )
+    np.testing.assert_allclose(moments(both), [np.log(7 / 3), np.log(5 / 4), 12 / 35])
     np.testing.assert_allclose(moments([Hypergraph.from_hyperedges([[0]])]), 0)
 
 
