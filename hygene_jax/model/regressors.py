@@ -17,7 +17,7 @@ from hygene_jax.model.signnet import SignNet
 _EMBEDDING = 32
 _SIGNNET_LAYERS = 5
 # Past this many values in a layer's state, the backward pass works out each layer again, in half the memory.
-_LARGE_STATE = 2**21
+_LARGE_STATE = 2**20
 
 
 class Noisy(NamedTuple):
