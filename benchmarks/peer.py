@@ -30,7 +30,7 @@ class Work(NamedTuple):
     scored: int  # Samples, and as many references. The rest of the set stands for the training set.
 
 
-WORK = {"tree": Work(32, 3, 40), "ego": Work(12, 1, 10), "bookshelf": Work(12, 1, 3)}
+WORK = {"tree": Work(32, 12, 40), "ego": Work(12, 1, 10), "bookshelf": Work(12, 1, 3)}
 
 Row = tuple[str, str, str, str]
 Results = dict[str, dict[str, Figures]]  # By set, then "peer", "default" or "paper".
