@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from hygene_jax.checkpoints import load_weights
+from hygene_jax.model import division
 from hygene_jax.workdir import open_workdir
 from tests.conftest import ROOT
 
@@ -44,8 +45,12 @@ def log_of(workdir):
     return (workdir.parent / f"{workdir.name}.log").read_text()
 
 
-def latest_weights(workdir):
+def latest_weights(workdir, idle=True):
+    """Without `idle`, a bias that cancels between siblings is zeroed: only rounding errors move it."""
     step, weights = load_weights(open_workdir(workdir, "generator"), which="latest")
+    if not idle:
+        bias = weights["row_head"]["bias"]
+        weights["row_head"]["bias"] = np.where(np.arange(len(bias)) == division.PARAMETERS, 0, bias)
     return step, np.concatenate([leaf.ravel() for leaf in jax.tree.leaves(weights)])
 
 

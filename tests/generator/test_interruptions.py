@@ -126,7 +126,7 @@ def test_two_processes_match_one_survive_a_kill_and_hand_over_to_one_device(tmp_
     assert lead.wait(120) != 0
     assert [process.wait() for process in (*start_pair(two), alone)] == [0, 0, 0], log_of(two)
     assert "Resuming" in log_of(two) and len(hygene_jax.read(two / "samples.jsonl")) == 4
-    np.testing.assert_allclose(latest_weights(two)[1], latest_weights(one)[1], atol=1e-4)
+    np.testing.assert_allclose(*(latest_weights(each, idle=False)[1] for each in (two, one)), atol=1e-4)
 
     assert hygene_jax.load(two).sample(1)[0].num_nodes == 32
     extended = shutil.copytree(two, tmp_path / "extended")
