@@ -42,7 +42,8 @@ def moments(hypergraphs: Sequence[Hypergraph]) -> Float[np.ndarray, "3"]:
 
 def calibrate(error_at: Callable[[Setting, int], np.ndarray], rounds: int) -> Setting:
     """Where a noisy error is least, by a plane through all trials so far. Each round adds a trial nearby."""
-    trials, errors = list(_FIRST_TRIALS), []
+    trials = list(_FIRST_TRIALS)
+    errors: list[np.ndarray] = []
     for index in range(len(_FIRST_TRIALS) + rounds):
         if index == len(trials):
             trials.append(_least_error(trials, errors) + _OFFSETS[index % len(_OFFSETS)])
