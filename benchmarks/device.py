@@ -1,6 +1,6 @@
 """A training step on whatever device JAX finds: float32 against bfloat16, and the cost of padding's scatters.
 
-python -m benchmarks.device [--configs=tree,tree:paper] [--size=ENTRIES]
+python -m benchmarks.device [--configs=tree,tree:paper]
 """
 
 import argparse
@@ -45,8 +45,8 @@ def colliding(batch: Batch) -> Batch:
     return batch._replace(incidences=old._replace(**ends))
 
 
-def compiled(name: str, dtype: str, size: int | None) -> tuple[Trial, Any, Batch]:
-    config = load_config(name, {"model.dtype": dtype} | ({"batch.size": size} if size else {}))
+def compiled(name: str, dtype: str) -> tuple[Trial, Any, Batch]:
+    config = load_config(name, {"model.dtype": dtype})
     trial = Trial(config, synthetic.splits(config.data.synthetic).train)
     step = make_step(trial.process, config)
     batch = map_arrays(lambda array: array[None, : trial.layout.per_step], trial.chunk)
@@ -55,24 +55,24 @@ def compiled(name: str, dtype: str, size: int | None) -> tuple[Trial, Any, Batch
 
 
 def measure(trial: Trial, step: Any, batch: Batch) -> list:
-    state, empty = trial.state, nearly_empty(trial)
+    trial.state, loss = step(trial.state, batch, np.int32(2))
+    empty = nearly_empty(trial)
     times = [
         seconds(trial.train, step, itertools.repeat(each, _STEPS)) / _STEPS * 1e3
         for each in (batch, empty, colliding(empty))
     ]
-    return [float(step(state, batch, np.int32(2))[1]), *times]
+    return [float(loss), *times]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--configs", default="tree,tree:paper")
-    parser.add_argument("--size", type=int, help="batch.size")
     options = parser.parse_args()
     keep_freed_memory()
     enable_cache()
     cases = list(itertools.product(options.configs.split(","), ("float32", "bfloat16")))
     with ThreadPoolExecutor() as pool:
-        ready = list(pool.map(lambda case: compiled(*case, options.size), cases))
+        ready = list(pool.map(lambda case: compiled(*case), cases))
     print(f"{jax.devices()[0].device_kind}, JAX {jax.__version__}")
     runs.print_table(
         [

@@ -10,7 +10,7 @@ from jax import Array
 from hygene_jax.batching.batch import Batch
 from hygene_jax.model.compact import CompactPPGN
 from hygene_jax.model.features import spectral_incidence_features, spectral_row_features
-from hygene_jax.model.layers import MLP, NORMALISED, Dropout, Linear
+from hygene_jax.model.layers import MLP, Dropout, Heads, Linear
 from hygene_jax.model.segments import among_siblings, at_both_ends, at_edges, at_nodes, columns, take
 from hygene_jax.model.signnet import SignNet
 
@@ -51,9 +51,8 @@ class _Readout(nn.Module):
     dropout: float
 
     @nn.compact
-    def __call__(self, x: Array, training: bool) -> Array:
-        x = Dropout(self.dropout)(x, training)
-        return nn.Dense(3, use_bias=False, kernel_init=nn.initializers.zeros, name="head")(x)
+    def __call__(self, x: Array, kinds: Array, training: bool) -> Array:
+        return Heads(name="head")(Dropout(self.dropout)(x, training), kinds)
 
 
 class _Layer(nn.Module):
@@ -62,11 +61,12 @@ class _Layer(nn.Module):
     dtype: Any
 
     @nn.compact
-    def __call__(self, x: Array, batch: Batch) -> tuple[Array, Array]:
+    def __call__(self, x: Array, batch: Batch, kinds: Array) -> tuple[Array, Array]:
         width = x.shape[-1]
-        a, b = (MLP([width, width // 2], self.dtype)(x) for _ in range(2))
+        # Unhindered, XLA fuses the joining of their gradients into a loop that it cannot vectorise.
+        a, b = jax.lax.optimization_barrier([MLP([width, width // 2], self.dtype)(x) for _ in range(2)])
         x = MLP([width, width], self.dtype)(jnp.concatenate([x, ppgn_product(batch, a, b)], axis=-1))
-        return x, _Readout(self.dropout)(x, self.training)
+        return x, _Readout(self.dropout)(x, kinds, self.training)
 
 
 class LocalPPGN(nn.Module):
@@ -106,22 +106,24 @@ class LocalPPGN(nn.Module):
             "incidence", values, take(codes, starts), take(codes, stops), take(conditions, starts)
         )
         x = jnp.concatenate([jnp.where(rows.is_edge[:, None], edges, nodes), directed])
+        # Of each entry, one-hot: a node, a hyperedge or an incidence.
+        kinds = jnp.pad(rows.is_edge.astype(int), (0, len(starts)), constant_values=2)[:, None] == jnp.arange(
+            3
+        )
 
         is_large = x.size > _LARGE_STATE
-        kept = None if is_large else jax.checkpoint_policies.save_only_these_names(NORMALISED)
         stack = nn.scan(
-            nn.remat(_Layer, prevent_cse=False, policy=kept),
+            nn.remat(_Layer, prevent_cse=False) if is_large else _Layer,
             variable_axes={"params": 0},
             split_rngs={"params": True, "dropout": True},
             in_axes=nn.broadcast,
             length=self.layers,
             unroll=self.layers if training and not is_large else 1,  # A loop copies what it keeps.
         )
-        _, readouts = stack(self.dropout, training, self.dtype, name="layers")(x, batch)
-        outputs = _Readout(self.dropout, name="first_readout")(x, training) + readouts.sum(axis=0)
-        outputs += self.param("bias", nn.initializers.zeros, (3,))
-        of_rows = jnp.where(rows.is_edge, outputs[:count, 1], outputs[:count, 0])
-        return of_rows, outputs[count:, 2].reshape(2, -1).mean(axis=0)
+        _, readouts = stack(self.dropout, training, self.dtype, name="layers")(x, batch, kinds)
+        outputs = _Readout(self.dropout, name="first_readout")(x, kinds, training) + readouts.sum(axis=0)
+        outputs += (kinds * self.param("bias", nn.initializers.zeros, (3,))).sum(axis=1)
+        return outputs[:count], outputs[count:].reshape(2, -1).mean(axis=0)
 
 
 class CompactRegressor(nn.Module):

@@ -5,6 +5,7 @@ from typing import Any
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
+from jax.lax import optimization_barrier
 
 from hygene_jax.batching.batch import Batch
 from hygene_jax.model.layers import MLP, Linear
@@ -32,7 +33,7 @@ class SignNet(nn.Module):
         )
         states = [x]
         for layer in range(self.layers):
-            by_row = x.reshape(len(leads), -1)
+            by_row = optimization_barrier(x.reshape(len(leads), -1))  # Fused, the look-ups are slow.
             neighbours = at_nodes(batch, take(by_row, incidences.edge) * is_coarse)
             neighbours += at_edges(batch, take(by_row, incidences.node) * is_coarse)
             epsilon = self.param(f"epsilon_{layer}", nn.initializers.zeros, (1,))

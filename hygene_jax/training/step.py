@@ -79,9 +79,9 @@ def mean_gradient(process: Process, params: Params, batch: Batch, key: Array) ->
     return jax.lax.pmean(total, _AXIS)
 
 
-def on_all_devices(function: Callable[..., Any]) -> Callable[[Any, Any, Any], Any]:
+def on_all_devices(function: Callable[..., Any], **options: Any) -> Callable[[Any, Any, Any], Any]:
     """Only the batch has a device axis, so a checkpoint does not depend on the number of devices."""
-    return jax.pmap(function, _AXIS, in_axes=(None, 0, None), out_axes=None)
+    return jax.pmap(function, _AXIS, in_axes=(None, 0, None), out_axes=None, **options)
 
 
 def to_devices(state: TrainState) -> TrainState:
@@ -90,6 +90,7 @@ def to_devices(state: TrainState) -> TrainState:
 
 
 def make_step(process: Process, config: ConfigDict) -> Step:
+    """A step writes its result over the state that it is given."""
     optimizer = make_optimizer(config.train)
 
     def train_step(state: TrainState, batch: Batch, step: Array) -> tuple[TrainState, Array]:
@@ -104,4 +105,4 @@ def make_step(process: Process, config: ConfigDict) -> Step:
         ]
         return TrainState(params=params, averages=averages, optimizer=optimizer_state), loss
 
-    return on_all_devices(train_step)
+    return on_all_devices(train_step, donate_argnums=0)

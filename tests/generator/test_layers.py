@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import stats
 
-from hygene_jax.model.layers import MLP, Dropout
+from hygene_jax.model.layers import MLP, Dropout, Heads
 
 
 class PlainMLP(nn.Module):
@@ -31,6 +31,22 @@ def test_the_mlp_has_the_weights_values_and_gradients_of_flax_layers():
 
     for found, expected in zip(results(MLP([12, 6], jnp.float32)), results(PlainMLP()), strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-3)
+
+
+def test_heads_have_the_values_and_gradients_of_a_dense_layer_read_at_one_column():
+    rng = np.random.default_rng(0)
+    x, kinds = rng.normal(size=(20, 6)).astype(np.float32), rng.integers(3, size=20)
+    weights = {"params": {"kernel": rng.normal(size=(6, 3)).astype(np.float32)}}
+
+    def results(function):
+        return jax.tree.leaves(
+            jax.value_and_grad(lambda *inputs: jnp.sin(function(*inputs)).sum(), (0, 1))(weights, x)
+        )
+
+    ours = results(lambda weights, x: Heads().apply(weights, x, kinds[:, None] == np.arange(3)))
+    plain = results(lambda weights, x: nn.Dense(3, use_bias=False).apply(weights, x)[np.arange(20), kinds])
+    for found, expected in zip(ours, plain, strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_dropout_is_unbiased_and_independent_across_entries_and_keys():
