@@ -13,10 +13,10 @@ import jax
 from hygene_jax.memory import keep_freed_memory
 
 keep_freed_memory()
-attend, rows = jax.jit(lambda x: jax.nn.softmax(x @ x.T) @ x), jax.numpy.ones((5000, 16))
+count, places = jax.jit(lambda at: jax.numpy.zeros(2**25).at[at].add(1).sum()), jax.numpy.arange(9)
 for _ in range(10):
     before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
-    attend(rows).block_until_ready()
+    count(places).block_until_ready()
     print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
 """
 
