@@ -106,10 +106,8 @@ class LocalPPGN(nn.Module):
             "incidence", values, take(codes, starts), take(codes, stops), take(conditions, starts)
         )
         x = jnp.concatenate([jnp.where(rows.is_edge[:, None], edges, nodes), directed])
-        # Of each entry, one-hot: a node, a hyperedge or an incidence.
-        kinds = jnp.pad(rows.is_edge.astype(int), (0, len(starts)), constant_values=2)[:, None] == jnp.arange(
-            3
-        )
+        kind = jnp.pad(rows.is_edge.astype(int), (0, len(starts)), constant_values=2)
+        kinds = jax.nn.one_hot(kind, 3, dtype=bool)  # A node, a hyperedge or an incidence.
 
         is_large = x.size > _LARGE_STATE
         stack = nn.scan(
