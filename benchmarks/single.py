@@ -20,7 +20,7 @@ def row(file: Path, options: argparse.Namespace) -> list:
     settings = {"data.path": file, "data.repeats": "collapse", "train.steps": options.steps}
     settings |= dict(each.split("=") for each in options.set)
     cost = runs.train("custom", options.runs / name, settings)
-    real, output = hygene_jax.read(file)[0].merge_repeats()[0], options.runs / f"{name}-samples.jsonl"
+    real, output = hygene_jax.read(file)[0].merge_repeats()[0], options.runs / f"{name}-samples.hif.json"
     if not output.exists():
         hygene_jax.write(hygene_jax.load(options.runs / name).sample(5, like=real), output)
     columns = compare(hygene_jax.read(output), [real]).columns
