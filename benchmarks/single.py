@@ -1,44 +1,134 @@
 """Trains configs/custom.py on single real hypergraphs, with repeats merged, and scores five samples.
 
-python -m benchmarks.single FILE ... [--runs=DIR] [--steps=N]
+python -m benchmarks.single FILE ... [--runs=DIR] [--also=unguided,cuts,epidemic,dial] [--rival=NAME=COMMAND]
+
+A rival's command is a built program of yours, with {input} and {output} where it takes and leaves a list of
+hyperedges, one to a line, their node numbers from 0 and between commas. Nothing is installed.
 """
 
 import argparse
+import functools
+import shlex
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
 from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import linalg
 
 import hygene_jax
 from benchmarks import runs
-from hygene_jax.evaluation.comparison import compare
+from hygene_jax import Hypergraph
+from hygene_jax.evaluation import copies, cuts, stand_ins
+from hygene_jax.evaluation.profile import Profile, profiles
 
-DISTANCES = ["degree_ks", "size_ks", "pair_degree_ks", "intersection_ks", "density", "overlapness"]
-DISTANCES += ["nesting", "clustering", "modularity"]
+SAMPLES, LARGER, KEPT = 5, 4, (0.03, 0.1, 0.3, 0.6, 0.9)
+# Infection rates, in units of the real hypergraph's threshold.
+RATES, EPIDEMIC_STEPS, EPIDEMIC_RUNS, RECOVERY = (1.2, 1.5, 2.0), 600, 32, 0.1
 
 
-def row(file: Path, folder: Path, steps: int) -> list:
-    name = file.name.split(".")[0].removesuffix("-nverts").removeprefix("hyperedges-")
-    cost = runs.train(
-        "custom",
-        folder / name,
-        {"data.path": file, "data.repeats": "collapse", "data.attributes": "none", "train.steps": steps},
-    )
-    real, output = hygene_jax.read(file)[0].merge_repeats()[0], folder / f"{name}-samples.hif.json"
-    generator = hygene_jax.load(folder / name)
-    if not output.exists():
-        hygene_jax.write(generator.sample(5, like=real), output)
-    columns = compare(output, real, quick=True).columns
-    cells = [(columns["generated"][key], columns["null_model"][key]) for key in DISTANCES]
-    return [name, *cells, columns["generated"]["copied"], generator.step, cost]
+class Case:
+    def __init__(self, file: Path, folder: Path) -> None:
+        self.name = file.name.split(".")[0].removesuffix("-nverts").removeprefix("hyperedges-")
+        self.cost = runs.train(
+            "custom",
+            folder / self.name,
+            {"data.path": file, "data.repeats": "collapse", "data.attributes": "none"},
+        )
+        self.real = Profile(hygene_jax.read(file)[0].merge_repeats()[0])
+        self.generator, self._folder = hygene_jax.load(folder / self.name), folder
+
+    @functools.cached_property
+    def samples(self) -> list[Hypergraph]:
+        if not (file := self._folder / f"{self.name}-samples.hif.json").exists():
+            hygene_jax.write(self.generator.sample(SAMPLES, like=self.real.hypergraph), file)
+        return hygene_jax.read(file)
+
+    def scores(self, samples: list[Hypergraph]) -> dict[str, float]:
+        copied = copies.find(profiles(samples), [self.real]).copied.mean()
+        return stand_ins.distances(profiles(samples), self.real) | {"near-copies": copied}
+
+    def rows(self, unguided: bool, rivals: dict[str, str]) -> Iterator[dict]:
+        real, rng = self.real.hypergraph, np.random.default_rng(0)
+        yield self._row(f"ours: {self.generator.step:,} steps, {self.cost}", self.samples)
+        if unguided:
+            yield self._row("growth alone", self.generator.sample(like=real, steering=False, redraws=0))
+        yield self._row("null model", [self.real.rewired(rng).hypergraph])
+        for name, command in rivals.items():
+            start, sample = time.perf_counter(), rival_sample(command, real)
+            yield self._row(f"{name}: {time.perf_counter() - start:.1f} s", [sample])
+
+    def _row(self, generator: str, samples: list[Hypergraph]) -> dict:
+        return {"hypergraph": self.name, "generator": generator} | self.scores(samples)
+
+    def cut_rows(self) -> Iterator[dict]:
+        real = self.real.hypergraph
+        larger = self.generator.sample(1, nodes=LARGER * real.num_nodes)
+        for name, each in {"real": [real], "ours": self.samples, f"{LARGER} times the nodes": larger}.items():
+            found = [cuts.cuts(h) | {"mean size": h.sizes.mean()} for h in each]
+            yield {self.name: name} | {key: np.mean([one[key] for one in found]) for key in found[0]}
+
+    def epidemic_rows(self) -> Iterator[dict]:
+        threshold = 1 / linalg.eigsh(contacts(self.real.hypergraph), 1, return_eigenvectors=False)[0]
+        for name, each in {"real": [self.real.hypergraph], "ours": self.samples}.items():
+            found = {
+                rate: np.mean([prevalence(contacts(h), rate * threshold) for h in each]) for rate in RATES
+            }
+            yield {self.name: name} | {f"{rate} times the threshold": value for rate, value in found.items()}
+
+    def dial_rows(self) -> Iterator[dict]:
+        for keep in KEPT:
+            yield {"keep": keep} | self.scores(self.generator.sample(2, like=self.real.hypergraph, keep=keep))
+
+
+def contacts(hypergraph: Hypergraph) -> sparse.csr_array:
+    incidence = hypergraph.incidence_matrix()
+    upper = sparse.triu(incidence @ incidence.T, 1).sign()
+    return sparse.csr_array(upper + upper.T)
+
+
+def prevalence(adjacency: sparse.csr_array, rate: float) -> float:
+    """Of pairwise SIS in small steps, over the second half of runs that start with everyone infected."""
+    rng, shares = np.random.default_rng(0), []
+    infected = np.ones((adjacency.shape[0], EPIDEMIC_RUNS), bool)
+    for _ in range(EPIDEMIC_STEPS):
+        chance = np.where(infected, RECOVERY, -np.expm1(-RECOVERY * rate * (adjacency @ infected)))
+        infected ^= rng.random(infected.shape) < chance
+        shares.append(infected.mean())
+    return float(np.mean(shares[EPIDEMIC_STEPS // 2 :]))
+
+
+def rival_sample(command: str, real: Hypergraph) -> Hypergraph:
+    with tempfile.TemporaryDirectory() as scratch:
+        given, made = Path(scratch, "input.txt"), Path(scratch, "output.txt")
+        given.write_text("".join(",".join(map(str, each)) + "\n" for each in real.hyperedges()))
+        subprocess.run([word.format(input=given, output=made) for word in shlex.split(command)], check=True)
+        return Hypergraph.from_hyperedges(
+            line.replace(",", " ").split() for line in made.read_text().splitlines()
+        )
+
+
+def print_rows(rows: list[dict]) -> None:
+    runs.print_table(list(rows[0]), (list(row.values()) for row in rows))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--runs", type=Path, default=Path("runs/benchmarks"))
-    parser.add_argument("--steps", type=int, default=0, help="default: as training picks")
+    parser.add_argument("--also", default="")
+    parser.add_argument("--rival", action="append", default=[])
     options = parser.parse_args()
     options.runs.mkdir(parents=True, exist_ok=True)
-    header = ["hypergraph", *DISTANCES, "near-copies", "steps", "training"]
-    runs.print_table(header, (row(file, options.runs, options.steps) for file in options.files))
+    cases, also = [Case(file, options.runs) for file in options.files], options.also.split(",")
+    rivals = dict(each.split("=", 1) for each in options.rival)
+    print_rows([row for case in cases for row in case.rows("unguided" in also, rivals)])
+    for name, rows in {"cuts": Case.cut_rows, "epidemic": Case.epidemic_rows, "dial": Case.dial_rows}.items():
+        for case in cases if name in also else []:
+            print_rows(list(rows(case)))
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ PAPER_COARSENING = {
 _PRESETS: dict[str, dict[str, Any]] = {
     "": {},
     "smoke": {
+        "redraws": 8,
         "batch.size": 2048,
         "batch.max_size": 2048,
         "batch.chunk": 16,
@@ -32,6 +33,8 @@ _PRESETS: dict[str, dict[str, Any]] = {
     "paper": {
         **PAPER_COARSENING,
         "laws": False,
+        "steering": False,
+        "redraws": 0,
         "coarsening.perturbation": 0.5,
         "batch.size": 1024,
         "batch.max_size": 65_536,

@@ -29,27 +29,41 @@ def main() -> None:
     size.add_argument(
         "--annotate", metavar="FILE", help="keep FILE's structure, and draw the attributes it lacks"
     )
+    parser.add_argument("--around", metavar="FILE", help="each sample holds FILE exactly, and grows the rest")
     parser.add_argument("--class", dest="graph_class", metavar="NAME", help="a class of the training set")
     parser.add_argument("--hyperedges", type=cli.positive_int, help="this many in each sample, to within 2%%")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
         "--laws", choices=["on", "off"], help="keep the training set's laws (default: as trained)"
     )
+    parser.add_argument(
+        "--steering", choices=["on", "off"], help="keep to its histograms (default: as trained)"
+    )
+    parser.add_argument("--redraws", type=int, metavar="PASSES", help="0 is quickest (default: as trained)")
     parser.add_argument("--checkpoint", choices=["best", "latest"], default="best")
-    formats.add_reading_flags(parser, "the --like, --from or --annotate file")
+    formats.add_reading_flags(parser, "the --like, --from, --around or --annotate file")
     parser.add_argument("--output-format", choices=formats.WRITABLE)
     arguments = parser.parse_args()
 
     if (arguments.source is None) != (arguments.keep is None):
         raise UserError("--from and --keep go together")
-    if arguments.annotate and (arguments.count or arguments.hyperedges):
-        raise UserError("--annotate keeps each structure once, so it takes no --count or --hyperedges")
+    if arguments.annotate and (arguments.count or arguments.hyperedges or arguments.around):
+        raise UserError(
+            "--annotate keeps each structure once, so it takes no --count, --hyperedges or --around"
+        )
     path = arguments.like or arguments.source or arguments.annotate
     like = formats.read(path, **formats.reading_options(arguments)) if path else None
+    around = (
+        formats.read(arguments.around, **formats.reading_options(arguments)) if arguments.around else None
+    )
     count = arguments.count or (len(like) if like else DEFAULT_COUNT)
     isolated = any((each.degrees == 0).any() for each in (like or [])[:count])
     formats.check_writable(
-        arguments.output, arguments.output_format, count, isolated_nodes=isolated, inputs=[path]
+        arguments.output,
+        arguments.output_format,
+        count,
+        isolated_nodes=isolated,
+        inputs=[path, arguments.around],
     )
 
     from hygene_jax.runtime.startup import configure_process
@@ -65,10 +79,13 @@ def main() -> None:
             nodes=arguments.nodes,
             like=like,
             keep=arguments.keep,
+            around=around,
             hyperedges=arguments.hyperedges,
             graph_class=arguments.graph_class,
             seed=arguments.seed,
             laws=arguments.laws and arguments.laws == "on",
+            steering=arguments.steering and arguments.steering == "on",
+            redraws=arguments.redraws,
             progress=True,
         )
     formats.write(samples, arguments.output, arguments.output_format)

@@ -20,6 +20,10 @@ _LEAST_LOG_CAPACITY = -4
 _UNDECIDED_OVERLAP = 0.25
 
 
+# It helps only where one node is in every hyperedge, which is a law. Older weights still read it.
+RETIRED = ("may_touch_every_edge",)
+
+
 class Encoding(NamedTuple):
     width: int
     encode: Callable[[Array], Array]

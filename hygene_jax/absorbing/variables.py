@@ -101,7 +101,8 @@ class Side(Variable):
     def draw(self, s: Situation, belief: Choice, key: Array) -> tuple[Array, Array]:
         if s.calibration is not None:
             belief = belief._replace(logits=calibrated(belief.log_probabilities, s.calibration))
-        return super().draw(s, belief, key)
+        pull = s.of_node(s.batch.rows.pull) + s.of_edge(s.batch.rows.pull)
+        return super().draw(s, belief._replace(logits=belief.logits.at[:, BOTH].add(pull)), key)
 
     def withhold(self, s: Situation, belief: Choice, draw: Draw, key: Array) -> Array:
         batch, count, shares = s.batch, len(s.is_edge), draw.goes & (draw.value == BOTH)

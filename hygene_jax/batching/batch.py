@@ -41,6 +41,9 @@ class Rows(NamedTuple):
     scored: Array  # False where the loss is not taken: training and validation each have their part.
     parent_budget: Array
     parent_degree: Array  # A node's degree, a hyperedge's size.
+    pull: (
+        Array  # In sampling, what steering adds to the log-odds that an incidence here keeps both of a pair.
+    )
     eigenvectors: Array  # [rows, k], of the parent.
 
 
@@ -193,7 +196,11 @@ def join(batches: Sequence[Batch]) -> Batch:
 
 
 def to_batch(
-    expansion: Expansion, decision: Decision, settings: Settings, scored: np.ndarray | None = None
+    expansion: Expansion,
+    decision: Decision,
+    settings: Settings,
+    scored: np.ndarray | None = None,
+    pulls: np.ndarray | None = None,
 ) -> Batch:
     """Unpadded, with all nodes before all hyperedges. A hyperedge is `scored` if most of its nodes are."""
     coarse, fine, model = expansion.coarse, expansion.candidates, settings.model
@@ -214,6 +221,7 @@ def to_batch(
         scored=np.append(scored, 2 * np.bincount(union.owners, scored[union.members]) >= union.sizes),
         parent_budget=np.where(is_newborn, 1, np.append(coarse.node_budgets, coarse.edge_budgets)[parents]),
         parent_degree=np.concatenate([coarse.union.degrees, coarse.union.sizes])[parents],
+        pull=np.zeros(len(parents)) if pulls is None else pulls[parents],
         eigenvectors=np.concatenate([spectrum.node_vectors, spectrum.edge_vectors])[parents],
     )
     has_births = settings.coarsening.has_births

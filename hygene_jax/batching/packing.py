@@ -80,7 +80,9 @@ def pack(batch: Batch, bins: Int[np.ndarray, " graphs"], shape: Shape) -> Packed
 
 
 def _overlaps(batch: Batch, local: np.ndarray, places: np.ndarray, shape: tuple[int, int, int]) -> Overlaps:
-    """Pairs each incidence with those that follow it round its hyperedge.
+    """Pairs each incidence with the others of its hyperedge, or in a large one with the first of them.
+
+    All hyperedges rank the nodes alike, so two that overlap pick the same partners, and the overlap shows.
 
     Entry (i, j) is numbered i * partners + j, and its link is one entry that has the same two nodes.
     """
@@ -89,11 +91,10 @@ def _overlaps(batch: Batch, local: np.ndarray, places: np.ndarray, shape: tuple[
     starts = np.flatnonzero(run_starts(batch.incidences.edge))
     lengths = np.diff(starts, append=len(node))
     start, length = np.repeat(starts, lengths), np.repeat(lengths, lengths)
-    # A fixed shuffle: in a large hyperedge, who is paired must not depend on how nodes are numbered.
-    ring = np.argsort(start + np.random.default_rng(0).random(len(node)) / 2)
+    lots = np.random.default_rng(0).random(len(batch.rows.real))[batch.rows.first_sibling[node]]
+    ranked = np.argsort(start + lots / 2, kind="stable")
     position, column = np.nonzero(np.arange(partners) < length[:, None] - 1)
-    one = ring[position]
-    other = ring[start[position] + (position - start[position] + column + 1) % length[position]]
+    one, other = ranked[position], ranked[start[position] + column + (column >= position - start[position])]
     keys = node[one] * len(batch.rows.real) + node[other]
     order = np.argsort(keys)
     is_first = run_starts(keys[order])

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import typing
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple
 
 from hygene_jax.errors import UserError
@@ -16,6 +16,7 @@ class Between(NamedTuple):
     high: float = math.inf
 
 
+MAX_REDRAWS = 10_000
 Share = Annotated[float, Between(0, 1)]
 Count = Annotated[int, Between(0)]
 
@@ -106,7 +107,6 @@ class TrainSettings:
     checkpoint_every: int = 1000
     validate_every: int = 2500
     validation_samples: int = 32
-    calibration_rounds: Annotated[int, Between(0, 1000)] = 0
     log_every: int = 100
     workers_per_device: int = 1
 
@@ -115,6 +115,8 @@ class TrainSettings:
 class Settings:
     seed: Annotated[int, Between(0, 2**31 - 1)] = 0
     laws: bool = True
+    steering: bool = True
+    redraws: Annotated[int, Between(0, MAX_REDRAWS)] = 48
     data: DataSettings = dataclasses.field(default_factory=DataSettings)
     coarsening: CoarseningSettings = dataclasses.field(default_factory=CoarseningSettings)
     batch: BatchSettings = dataclasses.field(default_factory=BatchSettings)
@@ -131,14 +133,16 @@ class Settings:
         """With `coarsening.births` as the training set calls for."""
         return dataclasses.replace(self, coarsening=dataclasses.replace(self.coarsening, births=births))
 
+    def without(self, names: Sequence[str]) -> "Settings":
+        model = dataclasses.replace(self.model, without=(*self.model.without, *names))
+        return dataclasses.replace(self, model=model)
+
     def __post_init__(self) -> None:
         decays, is_edm = self.train.average_decays, self.diffusion.kind == "edm"
         if not decays or not all(0 <= decay < 1 for decay in decays):
             raise UserError("train.average_decays takes one or more numbers from 0 to under 1")
         if not is_edm and (self.model.kind != "compact" or self.coarsening.perturbation):
             raise UserError("model.kind=local_ppgn and coarsening.perturbation need diffusion.kind=edm")
-        if is_edm and self.train.calibration_rounds:
-            raise UserError("train.calibration_rounds needs diffusion.kind=absorbing")
         if self.coarsening.min_reduction > self.coarsening.max_reduction:
             raise UserError("coarsening.min_reduction must not exceed coarsening.max_reduction")
 
@@ -146,6 +150,8 @@ class Settings:
 # What a resumed run may set anew. The data is compared by its content, wherever it now lies.
 MAY_CHANGE = (
     "laws",
+    "steering",
+    "redraws",
     "data.path",
     "data.format",
     "data.node_column",

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hygene_jax.hierarchy.expansion import MANY_COPIES
-from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.hierarchy.links import pair_degrees
+from hygene_jax.hypergraph import Hypergraph, disjoint_union
 
 UNLIMITED = 2**31 - 1
 
@@ -21,6 +22,7 @@ class Limits(NamedTuple):
     max_degree: int = UNLIMITED
     min_degree_with_copies: int = 1
     max_degree_with_copies: int = UNLIMITED
+    max_shared: int = UNLIMITED  # The distinct hyperedges that two nodes have in common.
     max_copies: int = MANY_COPIES  # Capped at that.
     mean_of_many: float = MANY_COPIES  # The mean copies of the hyperedges that have so many or more.
     max_nodes: int = UNLIMITED
@@ -43,6 +45,9 @@ class Census:
     # For surfaces, where growth starts: the "hyperedges" and node "budgets" at the end of some coarsenings.
     roots: list[dict[str, list]] = dataclasses.field(default_factory=list)
 
+    # Features that only models from before they were retired are given.
+    retired: list[str] = dataclasses.field(default_factory=list)
+
     @classmethod
     def of(
         cls, hypergraphs: Sequence[Sequence[Hypergraph]], densities: dict[str, float], **more: Any
@@ -60,6 +65,7 @@ class Census:
         limits = Limits(
             **{f"min_{name}": int(values.min()) for name, values in spans.items()},
             **{f"max_{name}": int(values.max()) for name, values in spans.items()},
+            max_shared=int(pair_degrees(disjoint_union(distinct)).data.max(initial=1)),
             max_copies=int(min(pooled.max(), MANY_COPIES)),
             mean_of_many=float(many.mean()) if len(many) else MANY_COPIES,
             max_nodes=max(part.num_nodes for part in parts),

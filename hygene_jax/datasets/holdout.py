@@ -70,10 +70,16 @@ def hold_out(hypergraphs: list[Components], rng: np.random.Generator) -> Dataset
     )
 
 
+def size_classes(nodes: Int[np.ndarray, " hypergraphs"], rng: np.random.Generator) -> list[np.ndarray]:
+    """Each in order of size."""
+    order = np.lexsort([rng.random(len(nodes)), nodes])
+    return np.split(order, 1 + np.flatnonzero(nodes[order][1:] > _GAP * nodes[order][:-1]))
+
+
 def choose(nodes: Int[np.ndarray, " hypergraphs"], rng: np.random.Generator) -> tuple[list[int], list[int]]:
     """The hypergraphs that are held out whole, evenly spread over the sizes, and those that give regions."""
-    order, whole, in_part = np.lexsort([rng.random(len(nodes)), nodes]), [], []
-    for alike in np.split(order, 1 + np.flatnonzero(nodes[order][1:] > _GAP * nodes[order][:-1])):
+    whole, in_part = [], []
+    for alike in size_classes(nodes, rng):
         usual = min(len(alike) // _USUAL_PART, _MOST * len(alike) // len(nodes))
         if count := min(len(alike) // _LARGEST_PART, max(usual, _ENOUGH)):
             whole += alike[((np.arange(count) + 0.5) * len(alike) / count).astype(int)].tolist()

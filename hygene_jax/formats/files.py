@@ -16,7 +16,7 @@ PathLike = str | os.PathLike[str]
 
 WORKDIR_RECORD = "workdir.json"
 # All else at the top of a workdir is a result, or the user's own.
-WORKDIR_NEEDS = re.compile(r"(workdir|training-set|calibration)\.[\w.]+|metrics\.jsonl|\.lock")
+WORKDIR_NEEDS = re.compile(r"(workdir|training-set|guidance|calibration)\.[\w.]+|metrics\.jsonl|\.lock")
 WORKDIR_FOLDERS = re.compile(r"(checkpoints|tensorboard)([-_.].*)?")
 PARTS_ENDING = ".parts"
 # Layouts that spread one data set over several files: a pattern for their names, and what stands for {}.

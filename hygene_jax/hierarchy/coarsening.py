@@ -14,7 +14,7 @@ from hygene_jax.hierarchy.level import Level, sum_by
 from hygene_jax.hierarchy.links import LinkGraph
 from hygene_jax.hierarchy.matching import Pairs
 from hygene_jax.hierarchy.spectra import Clique, clique_expansion, variation_basis
-from hygene_jax.hypergraph import Hypergraph, disjoint_union
+from hygene_jax.hypergraph import Hypergraph
 
 # Below this many nodes a level always takes the largest reduction.
 SMALL_LEVEL = 16
@@ -60,7 +60,8 @@ def coarsen(
 
     A root is one node, or else a surface that has no smaller triangulation.
     """
-    level = _finest_level(originals)
+    level = Level.finest([each.hypergraph for each in originals])
+    level = dataclasses.replace(level, mean_copies=np.array([each.copies.mean() for each in originals]))
     starts = np.repeat(level.node_offsets[:-1], [len(each.clique.low) for each in originals])
     low, high, weights = map(np.concatenate, zip(*(each.clique for each in originals), strict=True))
     clique = Clique(low + starts, high + starts, weights)
@@ -76,22 +77,6 @@ def coarsen(
         )
         scales = 1 / np.sqrt(np.bincount(parents)[parents])
         basis = sparse.csc_array((scales, parents, np.arange(len(parents) + 1))) @ basis
-
-
-def _finest_level(originals: Sequence[Original]) -> Level:
-    union, graphs = disjoint_union([each.hypergraph for each in originals]), np.arange(len(originals))
-    nodes = np.array([each.hypergraph.num_nodes for each in originals])
-    edges = np.array([each.hypergraph.num_edges for each in originals])
-    return Level(
-        union=union,
-        node_graph=np.repeat(graphs, nodes),
-        edge_graph=np.repeat(graphs, edges),
-        node_budgets=np.ones(union.num_nodes, np.int64),
-        edge_budgets=np.ones(union.num_edges, np.int64),
-        final_nodes=nodes,
-        final_edges=edges,
-        mean_copies=np.array([each.copies.mean() for each in originals]),
-    )
 
 
 def _pairs_to_merge(

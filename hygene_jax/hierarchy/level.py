@@ -2,11 +2,12 @@
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 from jaxtyping import Float, Int
 
-from hygene_jax.hypergraph import Hypergraph, offsets_of
+from hygene_jax.hypergraph import Hypergraph, disjoint_union, offsets_of
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -36,6 +37,22 @@ class Level:
         graphs = np.arange(len(nodes))
         union = Hypergraph(len(nodes), np.arange(len(nodes) + 1), graphs.copy())
         return cls(union, graphs, graphs, nodes, edges, nodes, edges, mean_copies)
+
+    @classmethod
+    def finest(cls, parts: Sequence[Hypergraph]) -> "Level":
+        """Of hypergraphs without repeats, as they are."""
+        union, graphs = disjoint_union(parts), np.arange(len(parts))
+        nodes, edges = np.array([(each.num_nodes, each.num_edges) for each in parts]).T
+        budgets = np.ones(union.num_nodes, np.int64), np.ones(union.num_edges, np.int64)
+        return cls(
+            union,
+            np.repeat(graphs, nodes),
+            np.repeat(graphs, edges),
+            *budgets,
+            nodes,
+            edges,
+            np.ones(len(parts)),
+        )
 
     @property
     def num_graphs(self) -> int:

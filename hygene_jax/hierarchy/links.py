@@ -1,14 +1,20 @@
-"""Links, the pairs of nodes that share a hyperedge, and their triangles. For small hyperedges only."""
+"""Links, the pairs of nodes that share a hyperedge, and their triangles."""
 
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Int
+from scipy import sparse
 
 from hygene_jax.hypergraph import Hypergraph, offsets_of, ranges
 
+# Pairs are not counted in larger hyperedges, which have too many.
+LARGEST_PAIRED = 256
+
 
 class LinkGraph(NamedTuple):
+    """For small hyperedges only."""
+
     ends: Int[np.ndarray, "2 links"]  # The lower node first, and sorted.
     spans: Int[np.ndarray, "2 spans"]  # Every two incidences of one hyperedge.
     span_links: Int[np.ndarray, " spans"]
@@ -45,6 +51,16 @@ class LinkGraph(NamedTuple):
         on_boundary[self.ends[:, shared == 1]] = True
         pinches = on_boundary[self.ends].all(axis=0) & (shared > 1)
         return (self.common == shared) & (shared <= 2) & ~pinches
+
+
+def pair_degrees(hypergraph: Hypergraph) -> sparse.coo_array:
+    """How many hyperedges each two neighbours share."""
+    small = (
+        hypergraph.take_edges(np.flatnonzero(hypergraph.sizes <= LARGEST_PAIRED))
+        .incidence_matrix()
+        .astype(np.int32)
+    )
+    return sparse.triu(small @ small.T, 1)
 
 
 def kept_apart(

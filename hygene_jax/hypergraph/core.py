@@ -178,13 +178,16 @@ class Hypergraph:
         members = self.members[incidences]
         return Hypergraph(self.num_nodes, offsets_of(sizes), members, self.node_ids, None, attributes)
 
-    def edge_classes(self) -> tuple[Int[np.ndarray, " distinct"], Int[np.ndarray, " hyperedges"]]:
-        """The first hyperedge of each set of equal ones, and the set that each hyperedge is in."""
-        # Sums of random 64-bit codes: two different sets agree with probability 2^-64.
+    @functools.cached_property
+    def edge_codes(self) -> Int[np.ndarray, " hyperedges"]:
+        """Sums of the members' random 64-bit codes: two different sets agree with probability 2^-64."""
         running = np.zeros(self.num_incidences + 1, np.uint64)
         np.cumsum(node_codes(self.members), out=running[1:])
-        sums = running[self.offsets[1:]] - running[self.offsets[:-1]]
-        _, first, classes = np.unique(sums, return_index=True, return_inverse=True)
+        return running[self.offsets[1:]] - running[self.offsets[:-1]]
+
+    def edge_classes(self) -> tuple[Int[np.ndarray, " distinct"], Int[np.ndarray, " hyperedges"]]:
+        """The first hyperedge of each set of equal ones, and the set that each hyperedge is in."""
+        _, first, classes = np.unique(self.edge_codes, return_index=True, return_inverse=True)
         return first, classes
 
     def merge_repeats(self) -> tuple[Hypergraph, Int[np.ndarray, " distinct"]]:

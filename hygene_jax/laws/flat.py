@@ -36,8 +36,8 @@ class SurfaceLaw(Law):
         ]
         self.details = f" with {', or '.join(names)}"
 
-    @staticmethod
-    def holds(connected: Hypergraph) -> bool:
+    @classmethod
+    def holds(cls, connected: Hypergraph) -> bool:
         if (connected.sizes != 3).any() or (links := LinkGraph.of(connected)).shared.max() > 2:
             return False
         # The corners of two triangles on a link are joined at each of its ends. Those at a node must all be.
@@ -82,7 +82,7 @@ class SurfaceLaw(Law):
             else range(0)
         )
 
-    def editor(self, hypergraph: Hypergraph) -> Editor:
+    def editor(self, hypergraph: Hypergraph, largest: int) -> Editor:
         return _Flips(hypergraph)
 
 
@@ -124,10 +124,10 @@ class _Flips(Editor):
 class PlanarLaw(Law):
     """Of graphs. A forest keeps it by having no cycle."""
 
-    name, words, births = "planar", "a planar graph", "pairs"
+    name, words, births, needs_checking = "planar", "a planar graph", "pairs", True
 
-    @staticmethod
-    def holds(connected: Hypergraph) -> bool:
+    @classmethod
+    def holds(cls, connected: Hypergraph) -> bool:
         return bool((connected.sizes == 2).all()) and rustworkx.is_planar(_graph(connected))
 
     def take_back(
@@ -169,10 +169,36 @@ class PlanarLaw(Law):
                 ]
         return with_new_stars(level, splits, nodes, edges)
 
+    def filled(self, grown: Hypergraph, planned: int) -> Hypergraph:
+        """A split that is fitted to the drawing leaves a hole. The smallest faces get chords again."""
+        if grown.num_edges >= planned or not self.holds(grown):
+            return grown
+        import networkx
+
+        edges, degrees = dict.fromkeys(map(Edge, grown.hyperedges())), grown.degrees.copy()
+        drawing, passed = (
+            networkx.check_planarity(networkx.Graph(grown.hyperedges()))[1],
+            set[tuple[int, int]](),
+        )
+        faces = sorted(
+            (drawing.traverse_face(*side, passed) for side in drawing.edges if side not in passed), key=len
+        )
+        for face in faces:
+            while len(face) > 3 and len(edges) < planned:
+                chords = {at: Edge([face[at - 2], face[at]]) for at in range(len(face))}
+                if not (
+                    free := [at for at, chord in chords.items() if len(chord) == 2 and chord not in edges]
+                ):
+                    break
+                at = min(free, key=lambda at: degrees[list(chords[at])].sum())
+                edges[chords[at]], degrees[list(chords[at])] = None, degrees[list(chords[at])] + 1
+                del face[at - 1]
+        return Hypergraph.from_hyperedges(edges)
+
     def edge_counts(self, nodes: int, limits: Limits) -> range:
         return range(max(3 * nodes - 6, nodes - 1) + 1)
 
-    def editor(self, hypergraph: Hypergraph) -> Editor:
+    def editor(self, hypergraph: Hypergraph, largest: int) -> Editor:
         return _Chords(hypergraph)
 
 

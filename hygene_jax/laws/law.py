@@ -15,6 +15,8 @@ from hygene_jax.hierarchy.level import Level
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.editing import Editor
 
+_TINY = 5
+
 
 class LawlessError(UserError):
     def __init__(self) -> None:
@@ -30,26 +32,41 @@ class Law(abc.ABC):
     # What mending must know: whether any cycle would break it, and whether the busiest node must stay put.
     bars_cycles: ClassVar[bool] = False
     pins_hub: ClassVar[bool] = False
+    # Whether a pass of redrawing may break it, and must then be taken back.
+    needs_checking: ClassVar[bool] = False
 
     def __init__(self, roots: list[Hypergraph]) -> None:
         self.roots = roots
 
-    @staticmethod
+    @classmethod
     @abc.abstractmethod
-    def holds(connected: Hypergraph) -> bool:
+    def holds(cls, connected: Hypergraph) -> bool:
         """For a component without repeats."""
 
-    @abc.abstractmethod
+    @classmethod
+    def evidence(cls, connected: Hypergraph) -> int:
+        """How many of its hyperedges could have broken the law. A tiny component keeps most by chance."""
+        return connected.num_edges * (connected.num_edges > _TINY)
+
     def take_back(
         self, expansion: Expansion, level: Level, splits: Splits, rng: np.random.Generator
     ) -> tuple[Level, Splits]:
         """A level just refined from `expansion`, with each step that broke the law made a lawful one."""
+        return level, splits
+
+    def filled(self, grown: Hypergraph, planned: int) -> Hypergraph:
+        """Before redrawing: followed by the hyperedges that growth fell short of, if the law says where."""
+        return grown
+
+    def imposed(self, hypergraph: Hypergraph) -> Hypergraph:
+        """Before mending, for a law that the levels do not keep."""
+        return hypergraph
 
     def edge_counts(self, nodes: int, limits: Limits) -> range:
         return range(UNLIMITED)
 
-    def editor(self, hypergraph: Hypergraph) -> Editor | None:
-        """Lawful local edits, for a law that moving single incidences would break."""
+    def editor(self, hypergraph: Hypergraph, largest: int) -> Editor | None:
+        """Lawful local edits up to the `largest` size, if moving single incidences would break the law."""
         return None
 
 

@@ -7,25 +7,30 @@ from collections.abc import Iterable
 
 from hygene_jax.datasets.census import UNLIMITED, Census, Limits
 from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.laws.closed import ClosedLaw, LoopedLaw
 from hygene_jax.laws.flat import PlanarLaw, SurfaceLaw
 from hygene_jax.laws.law import Law
 from hygene_jax.laws.sparse import AcyclicLaw, HubLaw
 
 # In order of precedence: a law is left out if an earlier one needs another kind of coarsening.
-LAWS: list[type[Law]] = [SurfaceLaw, AcyclicLaw, HubLaw, PlanarLaw]
-# Tiny components keep most laws by chance. The data must have this many hyperedges in larger ones.
-_EVIDENCE, _TINY = 100, 5
+LAWS: list[type[Law]] = [SurfaceLaw, AcyclicLaw, HubLaw, PlanarLaw, LoopedLaw, ClosedLaw]
+# The data must have this many hyperedges that could have broken a law.
+_EVIDENCE = 100
 
 
 def find_laws(components: Iterable[Hypergraph], births: str = "auto") -> tuple[list[type[Law]], str]:
     """The laws that all components keep, and the value of `coarsening.births` to train with."""
-    found, evidence = LAWS, 0
+    evidence = dict.fromkeys(LAWS, 0)
     for component in components:
         distinct = component.merge_repeats()[0]
-        evidence += distinct.num_edges * (distinct.num_edges > _TINY)
-        if not (found := [law for law in found if law.holds(distinct)]):
+        if not (
+            evidence := {
+                law: seen + law.evidence(distinct) for law, seen in evidence.items() if law.holds(distinct)
+            }
+        ):
             break
-    found = found if evidence >= _EVIDENCE else []
+    found = [law for law, seen in evidence.items() if seen >= _EVIDENCE]
+    found = [law for law in found if not any(law in other.__bases__ for other in found)]  # They say less.
     if births == "auto":
         births = found[0].births if found else "off"
     return [law for law in found if law.births == births], births
@@ -53,7 +58,10 @@ class Lawbook:
             f"sizes from {limits.min_size:,} to {limits.max_size:,}",
             f"degrees from {least:,} to {most:,}",
         )
-        return [*ranges, *(law.words + law.details for law in self.laws)]
+        shared = [f"two nodes in at most {limits.max_shared:,} hyperedge(s) together"] * (
+            limits.max_shared < UNLIMITED
+        )
+        return [*ranges, *shared, *(law.words + law.details for law in self.laws)]
 
     def for_nodes(self, nodes: int) -> "Lawbook":
         """A component with fewer nodes than the smallest hyperedge can only be one hyperedge of them all."""

@@ -18,6 +18,7 @@ from hygene_jax.hypergraph import Hypergraph, offsets_of
 from hygene_jax.laws.editing import edited
 from hygene_jax.laws.law import LawlessError
 from hygene_jax.laws.lawbook import Lawbook
+from hygene_jax.laws.sharing import within_sharing
 
 logger = logging.getLogger(__name__)
 
@@ -28,22 +29,35 @@ _NEAR, _WIDER = 64, 8
 _SHAKES = 200
 
 
-def mended(hypergraph: Hypergraph, book: Lawbook, edge_counts: range, rng: np.random.Generator) -> Hypergraph:
-    """Connected, within the book's ranges, and with one of those numbers of distinct hyperedges."""
+def mended(
+    hypergraph: Hypergraph, book: Lawbook, edge_counts: range, rng: np.random.Generator, pinned: int = 0
+) -> Hypergraph:
+    """Connected, within the book's ranges, and with one of those numbers of distinct hyperedges.
+
+    The first `pinned` hyperedges stay as they are, whatever their size.
+    """
     for law in book.laws:
-        if not _is_within(hypergraph, book.limits, edge_counts) and (editor := law.editor(hypergraph)):
+        hypergraph = law.imposed(hypergraph)
+        if not _is_within(hypergraph, book.limits, edge_counts) and (
+            editor := law.editor(hypergraph, book.limits.max_size)
+        ):
             hypergraph = edited(editor, book.limits, edge_counts, rng)
             if not _is_within(hypergraph, book.limits, edge_counts):
                 logger.warning(
                     "A sample keeps the ranges but is not %s: these weights cannot do both.", law.words
                 )
-    if _is_within(hypergraph, book.limits, edge_counts):
-        return hypergraph
-    mender = _Mender(hypergraph, book, random.Random(int(rng.integers(2**63))))
-    mender.connect(hypergraph.component_labels())
-    mender.recount(min(max(hypergraph.num_edges, edge_counts[0]), edge_counts[-1]))
-    mender.even_out()
-    return mender.hypergraph()
+    if not _is_within(hypergraph, book.limits, edge_counts):
+        mender = _Mender(hypergraph, book, pinned, random.Random(int(rng.integers(2**63))))
+        mender.connect(hypergraph.component_labels())
+        if not pinned:
+            mender.recount(min(max(hypergraph.num_edges, edge_counts[0]), edge_counts[-1]))
+        mender.even_out()
+        hypergraph = mender.hypergraph()
+    # Without cycles, or on a surface, the bound holds by itself. Exchanges would break a closure.
+    if all(law.pins_hub for law in book.laws):
+        hub = int(hypergraph.degrees.argmax()) if book.laws else None
+        hypergraph = within_sharing(hypergraph, book.limits, hub, pinned, rng)
+    return hypergraph
 
 
 def _is_within(hypergraph: Hypergraph, limits: Limits, edge_counts: range) -> bool:
@@ -68,7 +82,7 @@ class _Neighbours(dict[int, set[int]]):
 
 
 class _Mender:
-    def __init__(self, hypergraph: Hypergraph, book: Lawbook, rng: random.Random) -> None:
+    def __init__(self, hypergraph: Hypergraph, book: Lawbook, pinned: int, rng: random.Random) -> None:
         self._original, self._book, self._rng, self._nodes = hypergraph, book, rng, hypergraph.num_nodes
         self._at, self._incidences = _Neighbours(hypergraph), hypergraph.num_incidences
         self._edges = list(range(self._nodes, self._nodes + hypergraph.num_edges))
@@ -84,16 +98,17 @@ class _Mender:
         )
         # Rows that may be out of range, or equal to another.
         self._doubted = dict.fromkeys(np.flatnonzero((counts < low) | (counts > high)).tolist())
-        self._next_row = len(counts)
+        self._next_row, self._pinned = len(counts), range(self._nodes, self._nodes + pinned)
         self._hub = int(hypergraph.degrees.argmax()) if any(law.pins_hub for law in book.laws) else None
 
     def connect(self, labels: np.ndarray) -> None:
-        """Puts a node of each further component into a hyperedge of the first that has any."""
+        """Puts a node of each further component into a hyperedge of the last hyperedge's."""
         members, offsets = self._original.members, self._original.offsets
         edge_labels = labels[members[offsets[:-1]]]
-        hosts = np.flatnonzero(edge_labels == edge_labels[0]) + self._nodes
+        hosts = np.flatnonzero(edge_labels == edge_labels[-1]) + self._nodes
+        hosts = hosts[hosts >= self._pinned.stop]
         for label, node in zip(*np.unique(labels, return_index=True), strict=True):
-            if label != edge_labels[0]:
+            if label != edge_labels[-1]:
                 self._change(added=[(int(node), int(self._rng.choice(hosts)))])
 
     def recount(self, wanted: int) -> None:
@@ -222,7 +237,9 @@ class _Mender:
         return any(end in self._at[other] for other, _ in self._near(row, limit, without=end))
 
     def _try(self, removed: Sequence[Incidence] = (), added: Sequence[Incidence] = ()) -> bool:
-        """Makes a change, unless it would repeat an incidence or a hyperedge, or move the hub."""
+        """Makes a change, unless it would repeat an incidence or a hyperedge, or move what is pinned."""
+        if any(max(incidence) in self._pinned for incidence in (*removed, *added)):
+            return False
         if any(one in self._at[other] for one, other in added) or any(self._hub in each for each in removed):
             return False
         self._change(removed, added)
@@ -256,6 +273,8 @@ class _Mender:
 
     def _excess(self, row: int) -> int:
         """Negative below the range. A hyperedge that was taken out has none."""
+        if row in self._pinned:
+            return 0
         count, allowed = len(self._at[row]), self._range(row)
         return count - min(max(count, allowed[0]), allowed[-1]) if count or row < self._nodes else 0
 

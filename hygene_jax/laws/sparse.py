@@ -14,8 +14,8 @@ from hygene_jax.laws.law import Law, with_incidences
 class AcyclicLaw(Law):
     name, words, bars_cycles = "acyclic", "no cycle", True
 
-    @staticmethod
-    def holds(connected: Hypergraph) -> bool:
+    @classmethod
+    def holds(cls, connected: Hypergraph) -> bool:
         return connected.num_incidences == connected.num_nodes + connected.num_edges - 1
 
     def take_back(
@@ -41,8 +41,8 @@ class AcyclicLaw(Law):
 class HubLaw(Law):
     name, words, pins_hub = "hub", "a node in every hyperedge", True
 
-    @staticmethod
-    def holds(connected: Hypergraph) -> bool:
+    @classmethod
+    def holds(cls, connected: Hypergraph) -> bool:
         return bool(connected.degrees.max() == connected.num_edges)
 
     def take_back(

@@ -28,7 +28,8 @@ _LAYERS = {
 
 
 def upgraded_config(config: dict[str, Any]) -> dict[str, Any]:
-    return {"laws": config["diffusion"]["kind"] == "absorbing"} | config
+    train = {key: value for key, value in config["train"].items() if key != "calibration_rounds"}
+    return {"laws": config["diffusion"]["kind"] == "absorbing"} | config | {"train": train}
 
 
 def upgraded_census(facts: dict[str, Any]) -> dict[str, Any]:

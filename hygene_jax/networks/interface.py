@@ -10,7 +10,7 @@ from hygene_jax.hierarchy.expansion import Decision, Splits
 from hygene_jax.hierarchy.level import Level
 
 Params = Any
-# Beside the network's weights, `Params` may hold the two numbers that calibration fits, under this key.
+# Beside the network's weights, `Params` may hold the two numbers of a format-1 calibration, under this key.
 CALIBRATION = "calibration"
 # For the first and last layers, by name: the features or heads along their outer side, and their widths.
 Names = dict[str, dict[str, int]]

@@ -1,5 +1,6 @@
-"""The persistent compilation cache."""
+"""The persistent compilation cache, and compiling ahead of need."""
 
+import concurrent.futures
 import contextlib
 import os
 from collections.abc import Iterator
@@ -35,6 +36,16 @@ def cached_compilation() -> Iterator[None]:
     finally:
         if replaced:
             _configure(**replaced)
+
+
+@contextlib.contextmanager
+def compiling_ahead() -> Iterator[concurrent.futures.Executor]:
+    """Runs first calls in turn on another thread, which XLA leaves free to run while it compiles."""
+    pool = concurrent.futures.ThreadPoolExecutor(1)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _configure(**settings: Any) -> dict[str, Any]:

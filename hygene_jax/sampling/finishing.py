@@ -4,20 +4,20 @@ import numpy as np
 from jaxtyping import Int
 from scipy.cluster.hierarchy import DisjointSet
 
-from hygene_jax.datasets.census import Census
+from hygene_jax.datasets.census import UNLIMITED, Census
 from hygene_jax.hierarchy.expansion import MANY_COPIES
 from hygene_jax.hypergraph import Hypergraph, offsets_of
 from hygene_jax.laws.copies import mended_copies
 from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.laws.mending import mended
+from hygene_jax.redrawing.chain import Draft
 
 # How far a sample may be from the number of hyperedges that was asked for.
 TOLERANCE = 0.02
 
 
 def finish(
-    grown: Hypergraph,
-    copies: Int[np.ndarray, " hyperedges"],
+    draft: Draft,
     planned: int,
     wanted: int | None,
     census: Census,
@@ -25,6 +25,7 @@ def finish(
     rng: np.random.Generator,
 ) -> Hypergraph:
     """`planned` distinct hyperedges were to be grown, for `wanted` in all if the user named a number."""
+    grown, copies, pinned = draft
     book, limits = book.for_nodes(grown.num_nodes), census.limits
     hypergraph, counts = grown, book.edge_counts(grown.num_nodes)
     if wanted is not None:
@@ -32,6 +33,8 @@ def finish(
         hypergraph = mended(
             grown, book, range(max(counts.start, near.start), min(counts.stop, near.stop)), rng
         )
+    elif pinned:
+        hypergraph = mended(grown, book, range(UNLIMITED), rng, pinned)
     elif book != Lawbook():
         hypergraph = mended(
             grown.take_edges(without_needless_small(grown, book.limits.min_size)), book, counts, rng
@@ -49,6 +52,7 @@ def finish(
             None if wanted is None else _about(wanted),
         )
         copies = mended_copies(hypergraph, copies, book.limits, most, totals, rng)
+        copies[:pinned] = 1
         hypergraph = hypergraph.take_edges(np.repeat(np.arange(len(copies)), copies))
     return hypergraph
 

@@ -13,13 +13,14 @@ from threadpoolctl import threadpool_limits
 
 from hygene_jax import checkpoints
 from hygene_jax.attributes import model as attributes
+from hygene_jax.config.settings import MAX_REDRAWS
 from hygene_jax.errors import UserError
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.interop import as_hypergraphs
 from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.runtime.compilation import cached_compilation
 from hygene_jax.runtime.progress import progress_bar
-from hygene_jax.sampling import DEFAULT_COUNT, stored
+from hygene_jax.sampling import DEFAULT_COUNT, completion, stored
 from hygene_jax.sampling.growth import Grower
 from hygene_jax.sampling.sampler import Sampler, in_waves
 from hygene_jax.workdir import open_workdir
@@ -37,7 +38,7 @@ class Generator:
         self._settings = stored.read_settings(self._workdir)
         self._grower = Grower(self._settings, *stored.read_census(self._workdir))
         self.step, self._params = stored.read_weights(self._workdir, self._grower.process.names, checkpoint)
-        self._annotator = attributes.load(self._workdir)
+        self._guidance, self._annotator = stored.read_guidance(self._workdir), attributes.load(self._workdir)
         self.config = ConfigDict(dataclasses.asdict(self._settings))
 
     def sample(self, count: int | None = None, **wishes: Any) -> list[Hypergraph]:
@@ -51,23 +52,29 @@ class Generator:
         nodes: int | None = None,
         like: Any = None,
         keep: float | None = None,
+        around: Any = None,
         hyperedges: int | None = None,
         graph_class: str | None = None,
         seed: int = 0,
         laws: bool | None = None,
+        steering: bool | None = None,
+        redraws: int | None = None,
         progress: bool = False,
     ) -> Iterator[Hypergraph]:
         """New hypergraphs: connected ones of `nodes` nodes, or with the component sizes of each in `like`.
 
         With neither, they are as large as training hypergraphs. `count` defaults to one for each in `like`,
-        or else to 16. `hyperedges` asks for that many in each, to within 2%. `laws` overrides the setting.
+        or else to 16. `hyperedges` asks for that many in each, to within 2%.
+        `laws`, `steering` and `redraws` override those settings.
         With `keep`, each in `like` is coarsened to that share of its nodes and grown back.
+        `around` is one hypergraph that each sample holds exactly, with its ids and attributes.
         Samples have the attributes that were learned, and `graph_class` asks for those of one class.
         """
         for name, value, low, high in [
             ("count", count, 1, MAX_COUNT),
             ("nodes", nodes, 1, MAX_NODES),
             ("hyperedges", hyperedges, 1, MAX_HYPEREDGES),
+            ("redraws", redraws, 0, MAX_REDRAWS),
             ("seed", seed, 0, 2**63),
         ]:
             if value is not None and not (isinstance(value, int | np.integer) and low <= value <= high):
@@ -77,7 +84,10 @@ class Generator:
                 "keep is a share between 0 and 1 of the nodes of like, whose hyperedges it fixes too"
             )
         self._check_class(graph_class)
-        rng, sampler = np.random.default_rng(seed), self._sampler(laws)
+        rng, sampler = (
+            np.random.default_rng(seed),
+            self._sampler(laws=laws, steering=steering, redraws=redraws),
+        )
         if like is None:
             known = self._grower.census.component_sizes if nodes is None else [[nodes]]
             models = [(known[index], 0) for index in rng.permutation(len(known))]
@@ -97,6 +107,12 @@ class Generator:
         for sizes in dict.fromkeys(tuple(sizes) for sizes, _ in models):
             sampler.planner.check(sizes, hyperedges)
 
+        if around is not None:
+            part, *others = as_hypergraphs(around)
+            if others or keep is not None or hyperedges is not None:
+                raise UserError("around takes one hypergraph, and goes with neither keep nor hyperedges")
+            completion.check(part, min(max(sizes) for sizes, _ in models), sampler.book)
+
         def samples() -> Iterator[Hypergraph]:
             with (
                 progress_bar("Sampling", total, "node", progress) as bar,
@@ -107,16 +123,20 @@ class Generator:
                 if keep is not None:
                     streams = [sampler.regrown(each, keep, rng, bar.update) for each in like]
                     grown = map(next, itertools.islice(itertools.cycle(streams), len(models)))
+                if around is not None:
+                    grown = sampler.completed(part, (sizes for sizes, _ in models), rng, bar.update)
                 whole = (
                     Hypergraph(each.num_nodes + isolated, each.offsets, each.members)
                     for each, (_, isolated) in zip(grown, models, strict=True)
                 )
+                if around is not None:
+                    whole = (completion.with_part(part, each) for each in whole)
                 if not self._annotator:
                     yield from whole
                     return
                 for wave in in_waves(whole, lambda each: each.num_nodes + each.num_edges):
                     yield from (
-                        each.with_attributes(are_drawn=True)
+                        each.with_attributes(are_drawn=around is None or not part.attributes)
                         for each in self._annotator.annotate(wave, rng, graph_class)
                     )
 
@@ -136,13 +156,13 @@ class Generator:
     def grow(self, nodes: int, seed: int = 0) -> list[Hypergraph]:
         """Every level of one sample, from a single node on."""
         with cached_compilation():
-            return self._sampler(None).levels(nodes, np.random.default_rng(seed))
+            return self._sampler().levels(nodes, np.random.default_rng(seed))
 
     def export(self, destination: epath.PathLike) -> None:
         """Writes a small folder, with the best weights and no training state, that can be sampled from."""
         files = [
             name
-            for name in (stored.CENSUS_FILE, stored.CALIBRATION_FILE)
+            for name in (stored.CENSUS_FILE, stored.GUIDANCE_FILE, stored.CALIBRATION_FILE)
             if (self._workdir.path / name).exists()
         ]
         checkpoints.export(
@@ -169,8 +189,11 @@ class Generator:
                 f"this model has no class {graph_class!r}; it knows {', '.join(classes) or 'none'}"
             )
 
-    def _sampler(self, laws: bool | None) -> Sampler:
-        return Sampler(self._grower, self._params, self._settings.laws if laws is None else laws)
+    def _sampler(self, **overrides: Any) -> Sampler:
+        given = {key: value for key, value in overrides.items() if value is not None}
+        return Sampler(
+            self._grower, self._params, self._guidance, dataclasses.replace(self._settings, **given)
+        )
 
 
 def _outline(hypergraph: Hypergraph) -> tuple[list[int], int]:

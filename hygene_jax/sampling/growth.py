@@ -1,6 +1,6 @@
 """Growing hypergraphs from a single node: expand, decide, refine, and again (algorithm 4)."""
 
-import itertools
+import concurrent.futures
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,18 +10,22 @@ from jaxtyping import Bool, Int
 
 from hygene_jax.absorbing.process import AbsorbingDiffusion
 from hygene_jax.batching.batch import Batch, entries_among, sizes, table_of_decision, to_batch
-from hygene_jax.batching.packing import Shape, batch_at, first_fit, pack
+from hygene_jax.batching.packing import Shape, batch_at, first_fit, map_arrays, pack
 from hygene_jax.batching.patches import restrict, surroundings
 from hygene_jax.config.settings import Settings
 from hygene_jax.datasets.census import Census, Limits
 from hygene_jax.edm.process import EDM
 from hygene_jax.errors import UserError
+from hygene_jax.hierarchy import course
 from hygene_jax.hierarchy.expansion import Decision, Expansion, Splits, expand, refine
 from hygene_jax.hierarchy.level import Level, sum_by
 from hygene_jax.laws.law import Law
 from hygene_jax.networks.interface import Params, Process
 
 _PROCESSES: dict[str, Callable[[Settings, Limits], Process]] = {"absorbing": AbsorbingDiffusion, "edm": EDM}
+# A hypergraph of so many batches' rows passes these shapes too quickly to repay their compilation.
+_LARGE, _SKIPPED_DOUBLINGS = 8, (1, 3)
+_BATCHES_AT_ONCE = 4
 
 
 class Stage(NamedTuple):
@@ -35,22 +39,37 @@ class Grower:
     """The compiled process for one model, for any weights, on all local devices."""
 
     def __init__(self, settings: Settings, census: Census, shape: Shape) -> None:
-        settings = settings.with_births(census.births)
+        settings = settings.with_births(census.births).without(census.retired)
         self.settings, self.census, self._shape = settings, census, shape
         self.process = _PROCESSES[settings.diffusion.kind](settings, census.limits)
         self._sample = jax.jit(
             lambda params, batch, key: self.process.sample(params, batch, jax.random.wrap_key_data(key))
         )
 
+    def compile(self, params: Params, batch: Batch) -> None:
+        """For the usual shape, which `batch` has."""
+        self._sample(
+            jax.device_put(params, jax.local_devices()[0]),
+            map_arrays(np.zeros_like, batch),
+            np.zeros(2, np.uint32),
+        )
+
     def grow(
-        self, params: Params, level: Level, laws: Sequence[Law], rng: np.random.Generator
+        self,
+        params: Params,
+        level: Level,
+        laws: Sequence[Law],
+        courses: Sequence[course.Course],
+        rng: np.random.Generator,
     ) -> Iterator[Stage]:
         """Every level from the roots on. A hypergraph leaves after the one in which no node splits."""
         weights = [jax.device_put(params, device) for device in jax.local_devices()]
         settings, splits, roots = self.settings.coarsening, Splits.none(level), np.arange(level.num_graphs)
         while len(roots):
             expansion = expand(level, splits, settings, rng)
-            level, splits = refine(expansion, self._decide(weights, expansion, rng))
+            level, splits = refine(
+                expansion, self._decide(weights, expansion, course.pulls(courses, level), rng)
+            )
             for law in laws:
                 level, splits = law.take_back(expansion, level, splits, rng)
             wished = splits.nodes
@@ -68,8 +87,13 @@ class Grower:
             )
             level, roots = level.select(grows), roots[grows]
 
-    def _decide(self, weights: Sequence[Params], expansion: Expansion, rng: np.random.Generator) -> Decision:
-        batch, room = to_batch(expansion, Decision.blank(expansion), self.settings), self._shape.room
+    def _decide(
+        self, weights: Sequence[Params], expansion: Expansion, pulls: np.ndarray, rng: np.random.Generator
+    ) -> Decision:
+        batch, room = (
+            to_batch(expansion, Decision.blank(expansion), self.settings, pulls=pulls),
+            self._shape.room,
+        )
         wanted, is_small = batch.rows.real, (room - sizes(batch)).min(axis=1) >= 0
         if not is_small.all():
             # In the last levels of a large hypergraph only a few clusters are still at work.
@@ -77,6 +101,8 @@ class Grower:
         # A hypergraph that outgrows the usual shape gets a multiple of it; each is compiled once.
         loads = (sizes(batch, entries_among(batch, wanted)) / np.maximum(room, 1)).max(axis=1)
         doublings = np.ceil(np.log2(np.maximum(loads, 1))).astype(int)
+        is_large = batch.graphs.final_nodes + batch.graphs.final_edges > _LARGE * self._shape.rows
+        doublings += is_large & np.isin(doublings, _SKIPPED_DOUBLINGS)
         for doubling in np.unique(doublings[loads > 0]).tolist():
             masks = entries_among(batch, wanted & (doublings == doubling)[batch.rows.graph])
             decided = self._run(weights, restrict(batch, masks), self._shape.times(2**doubling), rng)
@@ -91,10 +117,15 @@ class Grower:
         bins = first_fit(counts, shape, np.argsort(-counts.sum(axis=1), kind="stable"))
         packed = pack(batch, bins, shape)
         keys = rng.integers(2**32, size=(bins.max() + 1, 2), dtype=np.uint32)
-        running = [
-            self._sample(params, batch_at(packed.batches, index), key)
-            for index, (key, params) in enumerate(zip(keys, itertools.cycle(weights)))
-        ]
+
+        def decided(index: int) -> tuple[Decision, np.ndarray]:
+            return jax.device_get(
+                self._sample(weights[index % len(weights)], batch_at(packed.batches, index), keys[index])
+            )
+
+        # A small batch keeps only one core or device busy. The first goes alone, as it may have to compile.
+        with concurrent.futures.ThreadPoolExecutor(max(len(weights), _BATCHES_AT_ONCE)) as pool:
+            running = [decided(0), *pool.map(decided, range(1, len(keys)))]
         decision, finite = jax.tree.map(lambda *parts: np.stack(parts).ravel(), *running)
         if not finite.all():
             raise UserError("the network's outputs are not finite; these weights cannot be sampled from")

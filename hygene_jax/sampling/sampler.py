@@ -1,30 +1,42 @@
 """Planning, growing and finishing samples, a bounded wave at a time."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
+from hygene_jax.config.settings import Settings
 from hygene_jax.errors import UserError
 from hygene_jax.hierarchy.births import SIZE_BORN
 from hygene_jax.hierarchy.coarsening import Original, coarsen
+from hygene_jax.hierarchy.course import FEWEST_NODES
 from hygene_jax.hierarchy.level import Level
-from hygene_jax.hypergraph import Hypergraph, disjoint_union
+from hygene_jax.hypergraph import Hypergraph, disjoint_union, offsets_of
 from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.networks.interface import Params
+from hygene_jax.redrawing.chain import Draft, Redrawer, move_for
+from hygene_jax.sampling import completion
 from hygene_jax.sampling.finishing import finish
 from hygene_jax.sampling.growth import Grower
+from hygene_jax.sampling.guidance import Guidance
 from hygene_jax.sampling.planning import Planner
 
 # Components are grown together until they hold about this many nodes and hyperedges, which bounds memory.
 _WAVE = 200_000
+# About this share of the time goes to redrawing, where there is any.
+_REDRAWING = 0.4
 
 
 class Sampler:
-    def __init__(self, grower: Grower, params: Params, laws: bool) -> None:
+    def __init__(self, grower: Grower, params: Params, guidance: Guidance, settings: Settings) -> None:
+        """Of the settings it reads `laws`, `steering` and `redraws`."""
         self._grower, self._params = grower, params
-        self._book = Lawbook.of(grower.census) if laws else Lawbook()
-        self.planner = Planner(grower.census, self._book)
+        self.book = Lawbook.of(grower.census) if settings.laws else Lawbook()
+        self.planner = Planner(grower.census, self.book)
+        self._courses, move = guidance.courses if settings.steering else (), move_for(grower.census)
+        self._passes = settings.redraws if guidance.critic else 0
+        if guidance.critic and move:
+            self._redrawer = Redrawer(move, guidance.critic, self._courses, self.book)
 
     def samples(
         self,
@@ -49,6 +61,24 @@ class Sampler:
             for sizes in samples:
                 yield disjoint_union(list(itertools.islice(parts, len(sizes))))
 
+    def completed(
+        self,
+        part: Hypergraph,
+        component_sizes: Iterable[Sequence[int]],
+        rng: np.random.Generator,
+        progress: Callable[[int], object],
+    ) -> Iterator[Hypergraph]:
+        """Each sample's largest component comes first, and begins with the part's distinct hyperedges."""
+        distinct = part.merge_repeats()[0]
+        for samples in in_waves((sorted(each, reverse=True) for each in component_sizes), sum):
+            plan, firsts = (
+                self.planner.plan(samples, None, rng),
+                offsets_of(np.array(list(map(len, samples)))),
+            )
+            roots = self.planner.roots(plan, np.arange(firsts[-1]), rng)
+            grown = self._grown(roots, None, rng, progress, parts=dict.fromkeys(firsts[:-1], distinct))
+            yield from (disjoint_union(grown[start:stop]) for start, stop in itertools.pairwise(firsts))
+
     def regrown(
         self, real: Hypergraph, keep: float, rng: np.random.Generator, progress: Callable[[int], object]
     ) -> Iterator[Hypergraph]:
@@ -60,7 +90,7 @@ class Sampler:
         originals = [Original.of(each, settings) for each in components]
         size = SIZE_BORN.get(settings.births)
         laws = [
-            *self._book.laws,
+            *self.book.laws,
             *(law for law in Lawbook.of(self._grower.census).laws if law.name == settings.births),
         ]
         if (size and (real.sizes != size).any()) or not all(
@@ -80,7 +110,7 @@ class Sampler:
                     parts |= dict(
                         zip(
                             np.flatnonzero(ready),
-                            self._grown(fine.select(ready), None, rng, progress),
+                            self._grown(fine.select(ready), None, rng, progress, 1 - keep),
                             strict=True,
                         )
                     )
@@ -94,7 +124,7 @@ class Sampler:
         roots = self.planner.roots(plan, np.arange(1), rng)
         return [
             stage.level.hypergraph(0)
-            for stage in self._grower.grow(self._params, roots, self._book.laws, rng)
+            for stage in self._grower.grow(self._params, roots, self.book.laws, self._courses, rng)
         ]
 
     def _grown(
@@ -103,19 +133,54 @@ class Sampler:
         wanted: np.ndarray | None,
         rng: np.random.Generator,
         progress: Callable[[int], object],
+        freedom: float = 1,
+        parts: Mapping[int, Hypergraph] | None = None,
     ) -> list[Hypergraph]:
-        parts, made = {}, 0
-        for level, origins, grows, children in self._grower.grow(self._params, roots, self._book.laws, rng):
+        """`freedom` is the share of the usual passes of redrawing. Some roots may have `parts` to hold."""
+        passes, chosen = round(freedom * self._passes), np.flatnonzero(roots.final_nodes >= FEWEST_NODES)
+        total, made, drafts = int(roots.final_nodes.sum()), 0, {}
+        later = _REDRAWING * roots.final_nodes[chosen].sum() / total if passes else 0
+
+        def reached(share: float) -> None:
+            nonlocal made
+            progress(round(share * total) - made)
+            made = round(share * total)
+
+        for level, origins, grows, children in self._grower.grow(
+            self._params, roots, self.book.laws, self._courses, rng
+        ):
             for graph in np.flatnonzero(~grows).tolist():
-                root, copies = origins[graph], children[slice(*level.edge_offsets[graph : graph + 2])]
-                counts = int(roots.final_edges[root]), None if wanted is None else int(wanted[root])
-                parts[root] = finish(
-                    level.hypergraph(graph), copies, *counts, self._grower.census, self._book, rng
+                root, grown = origins[graph], level.hypergraph(graph)
+                copies, pinned = children[slice(*level.edge_offsets[graph : graph + 2])], 0
+                if part := (parts or {}).get(root):
+                    (grown, kept), pinned = completion.grafted(part, grown, rng), part.num_edges
+                    copies = np.append(np.ones(pinned, np.int64), copies[kept])
+                for law in self.book.laws:
+                    grown = law.filled(grown, roots.final_edges[root])
+                drafts[root] = Draft(
+                    grown, np.pad(copies, (0, grown.num_edges - len(copies)), constant_values=1), pinned
                 )
-            so_far = int(roots.final_nodes.sum() - (level.final_nodes - level.node_counts).sum())
-            progress(so_far - made)
-            made = so_far
-        return [parts[root] for root in sorted(parts)]
+            reached((1 - later) * (1 - (level.final_nodes - level.node_counts).sum() / total))
+        if later:
+            redrawn = self._redrawer.redrawn(
+                [drafts[root] for root in chosen],
+                roots.final_edges[chosen],
+                passes,
+                rng,
+                lambda share: reached(1 - later * (1 - share)),
+            )
+            drafts |= dict(zip(chosen, redrawn, strict=True))
+        return [
+            finish(
+                drafts[root],
+                planned,
+                None if wanted is None else int(wanted[root]),
+                self._grower.census,
+                self.book,
+                rng,
+            )
+            for root, planned in enumerate(roots.final_edges.tolist())
+        ]
 
 
 def in_waves(items: Iterable, weight: Callable) -> Iterator[list]:

@@ -11,10 +11,11 @@ from hygene_jax.datasets.census import Census
 from hygene_jax.migrations import generator_1
 from hygene_jax.networks.interface import CALIBRATION, Names, Params
 from hygene_jax.networks.named_weights import rearranged
+from hygene_jax.sampling.guidance import Guidance
 from hygene_jax.workdir import Workdir
 
 KIND = "generator"
-CENSUS_FILE, CALIBRATION_FILE = "training-set.json", "calibration.json"
+CENSUS_FILE, GUIDANCE_FILE, CALIBRATION_FILE = "training-set.json", "guidance.json", "calibration.json"
 
 
 def read_settings(workdir: Workdir) -> Settings:
@@ -28,6 +29,15 @@ def write_census(workdir: Workdir, census: Census, shape: Shape) -> None:
 def read_census(workdir: Workdir) -> tuple[Census, Shape]:
     facts = generator_1.upgraded_census(workdir.read_json(CENSUS_FILE))
     return Census.from_json(facts["census"]), Shape(**facts["shape"])
+
+
+def read_guidance(workdir: Workdir) -> Guidance:
+    """There is none before training has ended, or in a workdir of format 1."""
+    return (
+        Guidance.from_json(workdir.read_json(GUIDANCE_FILE))
+        if (workdir.path / GUIDANCE_FILE).exists()
+        else Guidance()
+    )
 
 
 def fitted_to(names: Names, arrays: Any, notes: checkpoints.Notes) -> Any:

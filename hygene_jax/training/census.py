@@ -2,6 +2,7 @@
 
 import itertools
 
+from hygene_jax.absorbing.features import RETIRED
 from hygene_jax.batching.chunks import BatchMaker, Survey
 from hygene_jax.config.settings import Settings
 from hygene_jax.datasets.census import Census
@@ -38,5 +39,10 @@ def take_census(dataset: Dataset, settings: Settings) -> tuple[Census, Survey]:
             for graph in range(level.num_graphs)
         ]
     return Census.of(
-        dataset.hypergraphs, densities, laws=[law.name for law in laws], births=births, roots=roots
+        dataset.hypergraphs,
+        densities,
+        laws=[law.name for law in laws],
+        births=births,
+        roots=roots,
+        retired=list(RETIRED),
     ), survey

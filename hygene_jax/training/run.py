@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import logging
 from collections.abc import Sequence
+from concurrent.futures import Executor
 
 import jax
 import numpy as np
@@ -23,13 +24,15 @@ from hygene_jax.errors import UserError
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.migrations import generator_1
-from hygene_jax.networks.interface import CALIBRATION, Names, Params
+from hygene_jax.networks.interface import Names, Params
 from hygene_jax.runtime import distributed
-from hygene_jax.runtime.compilation import cached_compilation
+from hygene_jax.runtime.compilation import cached_compilation, compiling_ahead
 from hygene_jax.runtime.stopping import StopSignals
 from hygene_jax.sampling import stored
 from hygene_jax.sampling.growth import Grower
+from hygene_jax.sampling.guidance import Guidance
 from hygene_jax.training.census import take_census
+from hygene_jax.training.guidance import learn_guidance
 from hygene_jax.training.journal import Journal
 from hygene_jax.training.loop import Loop
 from hygene_jax.training.schedule import Schedule
@@ -38,6 +41,8 @@ from hygene_jax.training.validation import Validator
 from hygene_jax.workdir import CHECKPOINTS, Workdir, claim, list_names, open_workdir
 
 logger = logging.getLogger(__name__)
+
+_RUN_ONCE = {"xla_backend_optimization_level": 0}
 
 
 def train(
@@ -74,6 +79,7 @@ def train(
         claim(path, stored.KIND, config, identity, MAY_CHANGE, is_lead, upgrade) as workdir,
         threadpool_limits(1),  # Idle BLAS threads spin on the cores that XLA needs.
         cached_compilation(),
+        compiling_ahead() as pool,
     ):
         distributed.assert_same_everywhere((config, identity), "the run")
         for sentence in about_attributes:
@@ -81,7 +87,13 @@ def train(
         if workdir.began_in_format_1:
             dataset = generator_1.split_as_then(dataset, settings.seed)
         return _train_in(
-            workdir, settings, dataset, earlier[-1].train.steps if earlier else 0, teacher or None, results
+            workdir,
+            settings,
+            dataset,
+            earlier[-1].train.steps if earlier else 0,
+            teacher or None,
+            results,
+            pool,
         )
 
 
@@ -97,6 +109,7 @@ def _train_in(
     steps_planned: int,
     teacher: Workdir | None,
     results: bool,
+    pool: Executor,
 ) -> list[str]:
     is_lead, parts = jax.process_index() == 0, dataset.training_parts()
     is_new = not _has_begun(workdir)
@@ -117,10 +130,14 @@ def _train_in(
     create = functools.partial(initial_state, grower.process, settings)
 
     template = jax.eval_shape(create, validator.example)
+    validator.compile_ahead(pool, template["params"], results)
     restored = checkpoints.restore_latest(
         template | {"averaged": template["params"]}, functools.partial(stored.fitted_to, names)
     )
-    start, state = restored or (0, jax.device_get(jax.jit(create)(validator.example)))
+    start, state = restored or (
+        0,
+        jax.device_get(jax.jit(create, compiler_options=_RUN_ONCE)(validator.example)),
+    )
     if teacher and not restored:
         params = _weights_of(teacher, names, template["params"])
         state |= {"params": params, "averages": [params] * len(state["averages"])}
@@ -157,7 +174,7 @@ def _train_in(
             loop.run(make_step(grower.process, settings), to_devices(state), start, batches)
         if is_lead:
             stop.unless_stopped(lambda: attributes.fit(dataset.as_read, settings, workdir))
-        verdict = stop.unless_stopped(lambda: _conclude(workdir, settings, validator, names, results))
+        verdict = stop.unless_stopped(lambda: _conclude(workdir, dataset, grower, validator, results))
     distributed.finish()
     return verdict or []
 
@@ -177,14 +194,17 @@ def _weights_of(teacher: Workdir, names: Names, template: Params) -> Params:
 
 
 def _conclude(
-    workdir: Workdir, settings: Settings, validator: Validator, names: Names, results: bool
+    workdir: Workdir, dataset: Dataset, grower: Grower, validator: Validator, results: bool
 ) -> list[str]:
-    best, params = stored.read_weights(workdir, names)
+    (best, params), settings, guidance = (
+        stored.read_weights(workdir, grower.process.names),
+        grower.settings,
+        Guidance(),
+    )
     logger.info("Training has ended; the weights of step %d did best on the held-out data", best)
-    if settings.train.calibration_rounds:
-        params = params | {CALIBRATION: validator.calibration(params)}
+    if (settings.steering or settings.redraws) and not workdir.began_in_format_1:
+        logger.info("Learning how to steer and redraw samples")
+        guidance = learn_guidance(dataset, grower.census, settings)
         if jax.process_index() == 0:
-            workdir.write_json(
-                stored.CALIBRATION_FILE, {"step": best, "setting": params[CALIBRATION].tolist()}
-            )
-    return validator.leave_results(params, workdir) if results else []
+            workdir.write_json(stored.GUIDANCE_FILE, guidance.to_json())
+    return validator.leave_results(params, guidance, workdir) if results else []

@@ -1,11 +1,14 @@
 """Scoring weights against the held-out data, and the samples that a finished run leaves."""
 
+import dataclasses
 import itertools
 import json
 import logging
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import Executor, Future
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
@@ -13,17 +16,18 @@ import numpy as np
 from hygene_jax import formats
 from hygene_jax.batching.chunks import BatchMaker, Survey
 from hygene_jax.batching.packing import batch_at
+from hygene_jax.config.settings import Settings
 from hygene_jax.datasets.holdout import Components, Dataset
 from hygene_jax.evaluation import comparison, drawing, metrics, validity
 from hygene_jax.evaluation.profile import profiles
 from hygene_jax.hypergraph import Hypergraph, disjoint_union
 from hygene_jax.laws.law import LawlessError
-from hygene_jax.networks.interface import CALIBRATION, Params
+from hygene_jax.networks.interface import Params
 from hygene_jax.runtime import distributed
 from hygene_jax.runtime.progress import progress_bar
 from hygene_jax.sampling.growth import Grower
+from hygene_jax.sampling.guidance import Guidance
 from hygene_jax.sampling.sampler import Sampler
-from hygene_jax.training.calibration import Setting, calibrate, moments
 from hygene_jax.workdir import Workdir
 
 logger = logging.getLogger(__name__)
@@ -42,6 +46,7 @@ class Validator:
         chunk = maker.chunk(survey._replace(chunk=_LOSS_BATCHES), np.random.default_rng(self._settings.seed))
         self._batches = [batch_at(chunk, index) for index in range(_LOSS_BATCHES)]
         self.example = self._batches[0]
+        self._compiling: dict[str, Future[Any]] = {}
         self._loss = jax.jit(
             lambda params, batch, seed: grower.process.loss(params, batch, jax.random.key(seed))
         )
@@ -50,25 +55,26 @@ class Validator:
         self._reference = _joined(self._wanted[: len(validated)])
         self._is_quick = _incidences(self._wanted[0]) <= _SAMPLED_INCIDENCES
 
+    def compile_ahead(self, pool: Executor, template: Params, samples: bool) -> None:
+        """While the training step compiles and runs."""
+        params = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), template)
+        self._compiling["loss"] = pool.submit(self._loss, params, self.example, 0)
+        if samples:
+            self._compiling["sampler"] = pool.submit(self._grower.compile, params, self.example)
+
     def loss(self, params: Params) -> float:
+        self._await("loss")
         return float(np.mean([self._loss(params, batch, index) for index, batch in enumerate(self._batches)]))
 
     def distances(self, params: Params) -> dict[str, float]:
         """Between some samples and the held-out data; none if one sample alone is very large."""
-        return metrics.core_metrics(self._samples(params), self._reference) if self._is_quick else {}
+        return (
+            metrics.core_metrics(self._samples(params, Guidance()), self._reference) if self._is_quick else {}
+        )
 
-    def calibration(self, params: Params) -> Setting:
-        """Against the training set, with other noise in every trial."""
-        wanted = moments(self._seen())
-
-        def error_at(setting: Setting, trial: int) -> np.ndarray:
-            return moments(self._samples(params | {CALIBRATION: setting}, trial + 1)) - wanted
-
-        return calibrate(error_at, self._settings.train.calibration_rounds)
-
-    def leave_results(self, params: Params, workdir: Workdir) -> list[str]:
+    def leave_results(self, params: Params, guidance: Guidance, workdir: Workdir) -> list[str]:
         """Returns a verdict on the samples, to the lead process."""
-        samples, family = self._samples(params), self._settings.data.synthetic
+        samples, family = self._samples(params, guidance), self._settings.data.synthetic
         if jax.process_index() > 0:
             return []
         sets = (
@@ -88,28 +94,33 @@ class Validator:
         logger.info("%s holds %s", workdir.path, ", ".join(names))
         return comparison.verdict(comparison.compare(*sets, repeats=repeats, quick=True))
 
+    def _await(self, program: str) -> None:
+        if program in self._compiling:
+            self._compiling.pop(program).result()
+
     def _seen(self) -> list[Hypergraph]:
         return _joined([self._dataset.hypergraphs[index] for index in self._dataset.seen])
 
-    def _samples(self, params: Params, trial: int = 0) -> list[Hypergraph]:
+    def _samples(self, params: Params, guidance: Guidance) -> list[Hypergraph]:
         """Each process draws its share."""
+        self._await("sampler")
         share = np.array_split(np.arange(len(self._wanted)), jax.process_count())[jax.process_index()]
         sizes = [[part.num_nodes for part in self._wanted[index]] for index in share]
-        rng = np.random.default_rng([self._settings.seed, jax.process_index(), trial])
+        rng = np.random.default_rng([self._settings.seed, jax.process_index()])
         with progress_bar("Sampling", sum(map(sum, sizes)), "node", jax.process_index() == 0) as bar:
-            try:
-                samples = list(
-                    Sampler(self._grower, params, self._settings.laws).samples(
-                        sizes, rng, progress=bar.update
-                    )
+
+            def drawn(settings: Settings) -> list[Hypergraph]:
+                return list(
+                    Sampler(self._grower, params, guidance, settings).samples(sizes, rng, progress=bar.update)
                 )
-            except (
-                LawlessError
-            ):  # Early weights may be too far from very tight laws, which must not end the run.
+
+            try:
+                samples = drawn(self._settings)
+            except LawlessError:  # Early weights may be too far from tight laws, which must not end the run.
                 logger.info(
                     "These weights cannot keep the laws yet, so this round's samples are drawn without."
                 )
-                samples = list(Sampler(self._grower, params, laws=False).samples(sizes, rng))
+                samples = drawn(dataclasses.replace(self._settings, laws=False))
         return distributed.gather_hypergraphs(samples)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import hygene_jax
+from hygene_jax.absorbing.variables import calibrated
 from hygene_jax.evaluation.validity import is_tree
 from tests.conftest import ROOT
 from tests.generator.runs import TINY
@@ -44,16 +45,23 @@ def test_old_weights_sample_as_well_as_they_did_and_nothing_is_written(name):
     assert contents(FIXTURES / name) == before
 
 
+def test_the_two_numbers_of_a_calibration_change_their_own_odds_and_revive_nothing():
+    pairs = np.log([[0.6, 0.2, 0.2], [0.5, 1, 0.5]]) - [[0, 0, 0], [0, 1e4, 0]]
+    np.testing.assert_allclose(np.exp(calibrated(pairs, np.zeros(2))), np.exp(pairs), atol=1e-6)
+    found = np.exp(calibrated(pairs, np.log([2, 4])))
+    np.testing.assert_allclose(found, [[0.45, 0.05, 0.5], [0.2, 0, 0.8]], atol=1e-6)
+
+
 def test_an_old_calibration_is_applied_and_exported(tmp_path):
     def drawn(folder):
         return [each.hyperedges() for each in trees(folder)]
 
     workdir = shutil.copytree(FIXTURES / "calibrated", tmp_path / "run")
     hygene_jax.load(workdir).export(tmp_path / "export")
-    calibrated = drawn(workdir)
-    assert calibrated == drawn(tmp_path / "export") == drawn(FIXTURES / "exported")
+    with_it = drawn(workdir)
+    assert with_it == drawn(tmp_path / "export") == drawn(FIXTURES / "exported")
     (workdir / "calibration.json").unlink()
-    assert calibrated != drawn(workdir)
+    assert with_it != drawn(workdir)
 
 
 @pytest.mark.parametrize(

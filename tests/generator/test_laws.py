@@ -1,6 +1,7 @@
 """Finding laws, and keeping them whatever the network says."""
 
 import collections
+import itertools
 
 import numpy as np
 import pytest
@@ -13,11 +14,13 @@ from hygene_jax.errors import UserError
 from hygene_jax.evaluation import validity
 from hygene_jax.hierarchy.births import splitting_apart
 from hygene_jax.hierarchy.expansion import Decision, Splits, expand, refine
+from hygene_jax.hierarchy.links import LinkGraph
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.copies import mended_copies
-from hygene_jax.laws.flat import SurfaceLaw, topology
+from hygene_jax.laws.flat import PlanarLaw, SurfaceLaw, topology
 from hygene_jax.laws.lawbook import Lawbook, find_laws
 from hygene_jax.laws.mending import mended
+from hygene_jax.redrawing.chain import Draft
 from hygene_jax.sampling.finishing import finish
 from hygene_jax.sampling.planning import Planner
 from hygene_jax.training.census import take_census
@@ -49,6 +52,8 @@ def check_ranges(hypergraph, limits):
     assert limits.min_degree <= distinct.degrees.min() and distinct.degrees.max() <= limits.max_degree
     assert limits.min_degree_with_copies <= hypergraph.degrees.min()
     assert hypergraph.degrees.max() <= limits.max_degree_with_copies
+    matrix = distinct.incidence_matrix().toarray()
+    assert np.triu(matrix @ matrix.T, 1).max() <= limits.max_shared
 
 
 @pytest.mark.parametrize("name", FAMILIES)
@@ -123,7 +128,12 @@ def grown_by_coin_tosses(census, book, nodes, hyperedges, rng):
         for law in book.laws:
             level, splits = law.take_back(expansion, level, splits, rng)
     return finish(
-        level.union, np.ones_like(level.edge_budgets), int(plan.distinct[0]), hyperedges, census, book, rng
+        Draft(level.union, np.ones_like(level.edge_budgets)),
+        int(plan.distinct[0]),
+        hyperedges,
+        census,
+        book,
+        rng,
     )
 
 
@@ -208,3 +218,61 @@ def test_a_size_that_no_lawful_hypergraph_has_is_refused_with_one_that_works():
     census = census_of(chains)
     with pytest.raises(UserError, match=r"of 40 nodes .*; (39|41) nodes would do"):
         Planner(census, Lawbook.of(census)).check([40], None)
+
+
+@pytest.mark.parametrize("nodes", [60, 600])
+@pytest.mark.parametrize("degrees", [(1, 12), (4, 4)])
+def test_two_nodes_come_to_share_no_more_than_in_the_data(nodes, degrees):
+    """A band of overlapping triples, in which neighbours share up to three."""
+    band = [
+        [node % nodes, (node + 1) % nodes, (node + step) % nodes]
+        for step in (2, 5)
+        for node in range(0, nodes, 1 + 2 * (step == 5))
+    ]
+    start, book = Hypergraph.from_hyperedges(band), Lawbook(Limits(3, 3, *degrees, max_shared=1))
+    result = mended(start, book, range(len(band), len(band) + 1), np.random.default_rng(0))
+    check_ranges(result, book.limits)
+    assert result.num_edges == len(band) and Census.of([[start]], {}).limits.max_shared == 3
+
+
+def closure(hyperedges, smallest):
+    sizes = range(smallest, 6)
+    return {
+        subset
+        for each in hyperedges
+        for size in sizes
+        for subset in itertools.combinations(sorted(each), size)
+    }
+
+
+@pytest.mark.parametrize("scale", [1, 10])
+@pytest.mark.parametrize(("name", "smallest"), [("closed", 2), ("looped", 1)])
+def test_closure_under_subsets_is_found_and_kept(name, smallest, scale):
+    rng = np.random.default_rng(0)
+    real = [
+        Hypergraph.from_hyperedges(closure(random_connected(rng, 30, 20, 4).hyperedges(), smallest))
+        for _ in range(8)
+    ]
+    assert [law.name for law in find_laws(real)[0]] == [name]
+    assert not find_laws([*real, Hypergraph.from_hyperedges([[0, 1, 2], [0, 1], [0, 2]])])[0]
+    whole = Hypergraph.from_hyperedges(
+        closure(random_connected(rng, 30 * scale, 20 * scale, 4).hyperedges(), smallest)
+    )
+    grown = whole.take_edges(np.flatnonzero(rng.random(whole.num_edges) > 0.1 * (whole.sizes > 2)))
+    grown = Hypergraph.from_hyperedges([*grown.hyperedges(), [0, 11, 22, 29]])
+    census, wanted = census_of(real), int(0.95 * whole.num_edges)
+    sample = finish(
+        Draft(grown, np.ones(grown.num_edges, int)), wanted, wanted, census, Lawbook.of(census), rng
+    )
+    assert closure(sample.hyperedges(), smallest) == set(map(tuple, sample.hyperedges()))
+    assert abs(sample.num_edges - wanted) <= 0.02 * wanted and validity.is_connected(sample)
+    assert sample.degrees.max() <= census.limits.max_degree
+
+
+def test_the_holes_of_a_planar_graph_are_filled_before_its_outside():
+    real, rng = family("planar_graph", 1)[0], np.random.default_rng(0)
+    inner = np.flatnonzero(LinkGraph.of(real).common == 2)
+    holed = real.take_edges(np.setdiff1d(np.arange(real.num_edges), rng.choice(inner, 5, replace=False)))
+    filled = PlanarLaw([]).filled(holed, real.num_edges)
+    assert validity.is_planar(filled) and filled.hyperedges()[:-5] == holed.hyperedges()
+    assert (LinkGraph.of(filled).common == 1).sum() == (LinkGraph.of(real).common == 1).sum()

@@ -1,0 +1,163 @@
+"""Passes of redrawing: a Gibbs sampler over pieces, which also keeps to the training set's histograms."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from hygene_jax.datasets.census import Census
+from hygene_jax.hierarchy import course
+from hygene_jax.hierarchy.level import Level
+from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.laws.lawbook import LAWS, Lawbook
+from hygene_jax.redrawing import edits, flips, members, regions
+from hygene_jax.redrawing.critic import Critic
+from hygene_jax.redrawing.offers import PRESENT, Lifts, Move, Offers, Scene, with_members
+
+# A pass offers pieces in this share of the hyperedges, at first and at last. Changes made together clash.
+_SHARES = 0.5, 0.2
+# The critic is told of less and less noise over this share of the passes, and then of none.
+_COOLING = 0.5
+_PASSES_A_SURVEY, _RESIZING = 16, 0.5
+# Options that are this much less likely than the best are ruled out, as the network's rare classes are.
+_FLOOR = 0.005
+# A histogram's error acts on the log-odds at once, and again as its sum over the passes.
+_GAINS, _SUMMING, _STRONGEST = {"degrees": 3.0, "pair_degrees": 1.5}, 0.15, 6.0
+
+
+def move_for(census: Census) -> Move | None:
+    """None where there are no cycles: a member then has nowhere to go, and growth alone is right."""
+    laws = [law for law in LAWS if law.name in census.laws]
+    if any(law.bars_cycles for law in laws):
+        return None
+    return flips.offers if any(law.births != "off" for law in laws) else members.offers
+
+
+def draw(
+    log_odds: Float[np.ndarray, "pieces options"], rng: np.random.Generator
+) -> Int[np.ndarray, " pieces"]:
+    is_likely = log_odds > log_odds.max(axis=1, keepdims=True) + np.log(_FLOOR)
+    return np.where(is_likely, log_odds + rng.gumbel(size=log_odds.shape), -np.inf).argmax(axis=1)
+
+
+class Draft(NamedTuple):
+    """A grown component."""
+
+    hypergraph: Hypergraph
+    copies: Int[np.ndarray, " hyperedges"]
+    pinned: int = 0  # So many hyperedges at its start are given, and stay as they are.
+
+
+@dataclasses.dataclass(frozen=True)
+class Redrawer:
+    move: Move
+    critic: Critic
+    courses: Sequence[course.Course]
+    book: Lawbook
+
+    def redrawn(
+        self,
+        drafts: Sequence[Draft],
+        planned: Int[np.ndarray, " graphs"],
+        passes: int,
+        rng: np.random.Generator,
+        progress: Callable[[float], object] = lambda share: None,
+    ) -> list[Draft]:
+        """With `planned` distinct hyperedges, or nearly. `progress` is told of the share that is done."""
+        courses, is_flat = self.courses, self.move is flips.offers
+        level = dataclasses.replace(Level.finest([each.hypergraph for each in drafts]), final_edges=planned)
+        copies = np.concatenate([each.copies for each in drafts])
+        free = np.concatenate([np.arange(len(each.copies)) >= each.pinned for each in drafts])
+        sums = {
+            name: np.zeros((level.num_graphs, 0))
+            for name in _GAINS
+            if courses and (name == "degrees" or not is_flat)
+        }
+        for done in range(passes):
+            if done < _RESIZING * passes and courses and not is_flat:
+                level, origins = edits.replenished(level, rng)
+                copies, free = (
+                    np.append(each, 1).astype(each.dtype).take(origins, mode="clip")
+                    for each in (copies, free)
+                )
+                sizes = np.where(free, course.wanted_sizes(courses, level, rng), level.union.sizes)
+                level = edits.resized(level, sizes, self._stays(level), rng)
+            if done % _PASSES_A_SURVEY == 0:
+                positions = regions.positions(level, self.critic.scales, rng)
+            chosen = free & (
+                is_flat | (rng.random(len(free)) < np.interp(done / passes, (_COOLING, 1), _SHARES))
+            )
+            offers = self.move(Scene(level, copies, positions), chosen, rng)
+            log_odds = offers.log_prior + self.critic.scores(offers, max(1 - done / (_COOLING * passes), 0))
+            for name in sums:
+                error = _GAINS[name] * course.shortfall(courses, level, name)
+                width = max(error.shape[1], sums[name].shape[1])
+                error, sums[name] = course.widened(error, width), course.widened(sums[name], width)
+                # Within the band there is no error, and what had been summed fades.
+                sums[name] = np.clip(
+                    sums[name] * np.where(error, 1, 1 - _SUMMING) + _SUMMING * error, -_STRONGEST, _STRONGEST
+                )
+                log_odds += _pulled(level, offers, name, np.clip(error + sums[name], -_STRONGEST, _STRONGEST))
+            level = self._taken(
+                level, offers, draw(np.where(self._is_barred(level, offers), -np.inf, log_odds), rng)
+            )
+            progress((done + 1) / passes)
+        pieces = np.split(copies, level.edge_offsets[1:-1])
+        return [
+            Draft(level.hypergraph(graph), pieces[graph], each.pinned) for graph, each in enumerate(drafts)
+        ]
+
+    def _stays(self, level: Level) -> Bool[np.ndarray, " nodes"]:
+        degrees, has_hub = level.union.degrees, any(law.pins_hub for law in self.book.laws)
+        return (degrees <= self.book.limits.min_degree) | (
+            has_hub & (degrees == level.edge_counts[level.node_graph])
+        )
+
+    def _is_barred(self, level: Level, offers: Offers) -> Bool[np.ndarray, "pieces options"]:
+        present = offers.nodes[:, [PRESENT]]
+        breaks = self._stays(level)[present] | (
+            level.union.degrees[offers.nodes] >= self.book.limits.max_degree
+        )
+        is_barred = breaks.any(axis=2)
+        option, count = offers.pair_degrees
+        is_barred.ravel()[option[count > self.book.limits.max_shared]] = True
+        return is_barred & (offers.nodes != present).any(axis=2)
+
+    def _taken(self, level: Level, offers: Offers, taken: np.ndarray) -> Level:
+        def after(taken: np.ndarray) -> Level:
+            wish = with_members(level.union, offers.take(taken))
+            if self.move is flips.offers:  # They keep apart, so they do no harm together.
+                return dataclasses.replace(level, union=wish)
+            return edits.applied(level, wish, level.union.sizes)
+
+        new = after(taken)
+        for law in self.book.laws:
+            if (
+                law.needs_checking
+                and not (
+                    holds := np.array([law.holds(new.hypergraph(graph)) for graph in range(new.num_graphs)])
+                ).all()
+            ):
+                new = after(taken := np.where(holds[level.edge_graph[offers.edge]], taken, PRESENT))
+        return new
+
+
+def _pulled(
+    level: Level, offers: Offers, name: str, table: np.ndarray
+) -> Float[np.ndarray, "pieces options"]:
+    """The table's entries for the counts that each option raises, summed."""
+    nodes, (pieces, options) = offers.nodes, offers.log_prior.shape
+    option, count = offers.pair_degrees
+    if name == "degrees":
+        raised = level.union.degrees[nodes] + (nodes != nodes[:, [PRESENT]])
+        option, count = Lifts(np.repeat(np.arange(pieces * options), nodes.shape[2]), raised.ravel())
+    values = course.at_counts(table, count, level.edge_graph[offers.edge][option // options])
+    total = np.bincount(option, values, pieces * options).reshape(pieces, options)
+    # A place in a large hyperedge raises many pair degrees, which would drown the critic.
+    return (
+        total
+        if name == "degrees"
+        else total / np.sqrt(np.maximum(level.union.sizes[offers.edge, None] - 1, 1))
+    )

@@ -1,0 +1,250 @@
+"""Offering other nodes for one place in a hyperedge. The hyperedge's other members are its *partners*.
+
+The options are the ends of random walks from one centre, which a walk from the present member found. No walk
+uses the hyperedge itself, so a member only gives way to a node that it is connected to anyway, and close by.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Int
+from scipy import sparse
+
+from hygene_jax.hierarchy.level import Level
+from hygene_jax.hierarchy.links import LARGEST_PAIRED
+from hygene_jax.hypergraph import Hypergraph, offsets_of, ranges
+from hygene_jax.redrawing.offers import PRESENT, Lifts, Offers, Scene
+from hygene_jax.redrawing.walks import LOST, Walker
+
+_OPTIONS = 6
+# A hyperedge offers one place for every so many members.
+_MEMBERS_A_PLACE = 6
+# Overlaps are counted with as many partners as a word has bits for, and the first few are described singly.
+_PARTNERS, _DESCRIBED = 62, 3
+# The hyperedges of a busier node are not searched for overlaps, which would take the square of its degree.
+_BUSIEST = 1024
+# A set of nodes is kept as so many words of bits: exactly in a small hypergraph, and hashed in a large one.
+_MOST_WORDS, _WORD = 16, 64
+_EXACT_DEGREES = range(1, 7)
+# A hyperedge draws its own members slightly nearer. Noise of this size keeps the critic from reading that.
+_BLUR = 0.3
+
+
+class _Places(NamedTuple):
+    incidence: Int[np.ndarray, " places"]
+    edge: Int[np.ndarray, " places"]
+    partners: sparse.csr_array  # [places, nodes], holding 1, 2, 4, ... in random order.
+    described: Int[np.ndarray, "places described"]  # The first partners, or LOST.
+
+
+class _Overlaps(NamedTuple):
+    """Each other hyperedge that holds both an option and some partners."""
+
+    option: Int[np.ndarray, " overlaps"]  # In the flattened options.
+    partners: Int[np.ndarray, " overlaps"]  # A bit for each.
+    size: Int[np.ndarray, " overlaps"]
+
+
+def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random.Generator) -> Offers:
+    union, walker = scene.level.union, Walker(scene.level.union, rng)
+    places = _places(union, chosen, rng)
+    options = _options(walker, union.members[places.incidence], places.edge, rng)
+    is_lost, present = options == LOST, options[:, [PRESENT]]
+    options = np.where(is_lost, present, options)
+    is_member = walker.stars[options.ravel(), np.repeat(places.edge, _OPTIONS)].reshape(options.shape) > 0
+    overlaps, others = _overlaps(union, walker.stars, places, options), np.diff(places.partners.indptr)
+    features, is_repeat, linked = _overlap_features(overlaps, others)
+    features |= _neighbour_features(scene.level, walker.stars, places, options, linked, rng)
+    features |= _degree_features(scene, walker.stars, places, options)
+
+    for scale, positions in scene.positions.items():
+        gaps = positions[options] - _mean_of_partners(places, positions)[:, None]
+        blur = _BLUR * (1 + rng.exponential(size=options.shape))
+        features[f"distance_{scale}"] = np.log(np.einsum("pod,pod->po", gaps, gaps) + blur) / 2
+    # A walk ends at a node in proportion to its other hyperedges.
+    log_prior = -np.log(union.degrees[options] - (options == present))
+    log_prior[is_lost | ((is_member | is_repeat) & (options != present))] = -np.inf
+
+    def take(taken: np.ndarray) -> np.ndarray:
+        members = union.members.copy()
+        members[places.incidence] = options[np.arange(len(options)), taken]
+        return members
+
+    lifts = _pair_degrees(overlaps, union.sizes[places.edge])
+    return Offers(features, log_prior, options[..., None], places.edge, lifts, take)
+
+
+def _places(union: Hypergraph, chosen: np.ndarray, rng: np.random.Generator) -> _Places:
+    """At random, but not that of a node in no other hyperedge. Its partners are those that follow it."""
+    edges = np.flatnonzero(chosen)
+    sizes = union.sizes[edges]
+    shuffled = ranges(union.offsets[edges], sizes)
+    shuffled = shuffled[np.argsort(union.owners[shuffled] + rng.random(len(shuffled)) / 2)]
+    starts, counts = offsets_of(sizes)[:-1], -(-sizes // _MEMBERS_A_PLACE)
+    at = ranges(starts, counts)
+    movable = union.degrees[union.members[shuffled[at]]] > 1
+    at, (edge, size, start) = (
+        at[movable],
+        (np.repeat(each, counts)[movable] for each in (edges, sizes, starts)),
+    )
+    others = np.minimum(size - 1, _PARTNERS)
+    owner, rank = np.repeat(np.arange(len(at)), others), ranges(0 * others, others)
+    partners = union.members[shuffled[start[owner] + ((at - start)[owner] + rank + 1) % size[owner]]]
+    described, first = np.full((len(at), _DESCRIBED), LOST), rank < _DESCRIBED
+    described[owner[first], rank[first]] = partners[first]
+    bits = sparse.csr_array((1 << rank, partners, offsets_of(others)), (len(at), union.num_nodes))
+    return _Places(shuffled[at], edge, bits, described)
+
+
+def _options(walker: Walker, present: np.ndarray, edge: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """[places, options]. The centre is a hyperedge of the member's, a node of that, or one of its own."""
+    centre, present, edge = rng.integers(3, size=(len(edge), 1)), present[:, None], edge[:, None]
+    near = walker.to_edge(present, present, edge)
+    node = walker.to_node(near)
+    far = np.repeat(walker.to_edge(node, present, edge), _OPTIONS - 1, axis=1)
+    back = walker.to_edge(np.where(centre == 2, walker.to_node(far), node), present, edge)
+    return np.hstack([present, walker.to_node(np.where(centre == 0, near, back))])
+
+
+def _mean_of_partners(places: _Places, values: np.ndarray) -> np.ndarray:
+    partners, counts = places.partners, np.diff(places.partners.indptr)
+    shares = np.repeat(1 / np.maximum(counts, 1), counts).astype(np.float32)
+    return sparse.csr_array((shares, partners.indices, partners.indptr), partners.shape) @ values
+
+
+def _overlaps(union: Hypergraph, stars: sparse.csr_array, places: _Places, options: np.ndarray) -> _Overlaps:
+    is_searched, nodes, partners = union.degrees <= _BUSIEST, options.ravel(), places.partners.copy()
+    partners.data *= is_searched[partners.indices]
+    partners.eliminate_zeros()
+    held, asked = partners @ stars, np.flatnonzero(is_searched[nodes])
+    held.sort_indices()
+    both = stars[nodes[asked]].multiply(held[asked // _OPTIONS]).tocoo()
+    option = asked[both.row]
+    is_other = both.col != places.edge[option // _OPTIONS]
+    return _Overlaps(option[is_other], both.data[is_other], union.sizes[both.col[is_other]])
+
+
+def _pair_degrees(overlaps: _Overlaps, sizes: np.ndarray) -> Lifts:
+    """Of the partners that an option has a hyperedge with already."""
+    counted = (overlaps.size <= LARGEST_PAIRED) & (sizes[overlaps.option // _OPTIONS] <= LARGEST_PAIRED)
+    option, bits, pairs = overlaps.option[counted], overlaps.partners[counted], [np.zeros(0, np.int64)]
+    while len(bits):
+        pairs.append(option * _WORD + np.bitwise_count((bits & -bits) - 1))
+        bits = bits & (bits - 1)
+        option, bits = option[bits > 0], bits[bits > 0]
+    keys, counts = np.unique(np.concatenate(pairs), return_counts=True)
+    return Lifts(keys // _WORD, counts + 1)
+
+
+def _overlap_features(
+    overlaps: _Overlaps, others: np.ndarray
+) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
+    """Also which options would repeat a hyperedge, and as bits the partners that each is linked to."""
+    count = len(others) * _OPTIONS
+
+    def total(values: np.ndarray) -> np.ndarray:
+        return np.bincount(overlaps.option, values, count).astype(np.float32).reshape(-1, _OPTIONS)
+
+    shared, own = np.bitwise_count(overlaps.partners).astype(np.int64), others[overlaps.option // _OPTIONS]
+    is_inside, is_around = shared == overlaps.size - 1, shared == own
+    likeness = shared / np.maximum(own + overlaps.size - 1 - shared, 1)
+    linked, closest = np.zeros((len(others), _OPTIONS), np.int64), np.zeros((len(others), _OPTIONS))
+    np.bitwise_or.at(linked.reshape(-1), overlaps.option, overlaps.partners)
+    np.maximum.at(closest.reshape(-1), overlaps.option, likeness)
+    counts = {
+        "sharing_one": shared == 1,
+        "sharing_two": shared == 2,
+        "sharing_more": shared > 2,
+        "inside": is_inside,
+        "around": is_around,
+        "likeness": 4 * likeness**2,
+    }
+    features = {name: np.log1p(total(values)) for name, values in counts.items()} | {
+        "closest": 2 * closest,
+        "linked": np.bitwise_count(linked) / np.maximum(others, 1)[:, None],
+        "unlinked": np.log1p(others[:, None] - np.bitwise_count(linked)),
+    }
+    for k in range(_DESCRIBED):
+        together = total(holds := (overlaps.partners >> k) & 1)
+        features |= {
+            f"partner_{k}_linked": together > 0,
+            f"partner_{k}_once": together == 1,
+            f"partner_{k}_together": np.log1p(together),
+            f"partner_{k}_paired": total(holds * (overlaps.size == 2)),
+        }
+    return features, total(is_inside & is_around) > 0, linked
+
+
+def _neighbour_features(
+    level: Level,
+    stars: sparse.csr_array,
+    places: _Places,
+    options: np.ndarray,
+    linked: np.ndarray,
+    rng: np.random.Generator,
+) -> dict[str, np.ndarray]:
+    """Each option's neighbours beyond the partners, and how many of them a partner has too."""
+    union, count = level.union, level.union.num_nodes
+    words, numbers = min(-(-level.node_counts.max() // _WORD), _MOST_WORDS), np.empty(count, np.int64)
+    numbers[np.argsort(level.node_graph + rng.random(count) / 2)] = np.arange(count)
+    word, bit = np.divmod(numbers % (words * _WORD), _WORD)
+    flag, of_edges = np.uint64(1) << bit.astype(np.uint64), np.zeros((union.num_edges, words), np.uint64)
+    np.bitwise_or.at(of_edges.reshape(-1), union.owners * words + word[union.members], flag[union.members])
+    near = np.bitwise_or.reduceat(of_edges[np.append(stars.indices, 0)], stars.indptr)[:count]
+    near[np.arange(count), word] &= ~flag
+    outside, present = ~of_edges[places.edge][:, None], options[:, [PRESENT]]
+    of_options = near[options] & outside
+
+    def size_of(sets: np.ndarray) -> np.ndarray:
+        return (np.bitwise_count(sets).reshape(-1, words) @ np.ones(words, np.float32)).reshape(
+            sets.shape[:-1]
+        )
+
+    # The present member is masked with its hyperedge, but to the other options it is a neighbour like any.
+    knows_present = (near[present, word[options]] & flag[options]) > 0
+    own = size_of(of_options) + knows_present
+    features = {"neighbours": np.log1p(own) / 2}
+    for k, partners in enumerate(places.described.T):
+        rows = np.flatnonzero(partners != LOST)
+        theirs, (common, share) = near[partners[rows]][:, None], np.zeros((2, *options.shape), np.float32)
+        common[rows] = size_of(of_options[rows] & theirs)
+        knows_too = linked[:, [PRESENT]] >> k & 1
+        common += knows_present * knows_too
+        share[rows] = common[rows] / (size_of(theirs & outside[rows]) + knows_too[rows] + 1)
+        features |= {
+            f"partner_{k}_common": np.log1p(common),
+            f"partner_{k}_has_common": common > 0,
+            f"partner_{k}_common_of_own": 2 * common / (own + 1),
+            f"partner_{k}_common_of_theirs": 2 * share,
+        }
+    return features
+
+
+def _degree_features(
+    scene: Scene, stars: sparse.csr_array, places: _Places, options: np.ndarray
+) -> dict[str, np.ndarray]:
+    level, is_present = scene.level, options == options[:, [PRESENT]]
+    degrees, sizes = level.union.degrees, level.union.sizes[places.edge]
+    own, log_degrees = degrees[options] - is_present, np.log(np.maximum(degrees, 1)) / 2
+    mean_degrees = np.bincount(level.node_graph, degrees) / level.node_counts
+
+    def mean_elsewhere(of_edges: np.ndarray) -> np.ndarray:
+        return np.log(((stars @ of_edges)[options] - of_edges[places.edge][:, None] * is_present) / own)
+
+    of_places = {
+        "size": np.log(sizes),
+        "is_pair": sizes == 2,
+        "is_triple": sizes == 3,
+        "copies": np.log(scene.copies[places.edge]),
+        "mean_degree": np.log(mean_degrees[level.edge_graph[places.edge]]),
+        "partners_degree": _mean_of_partners(places, log_degrees),
+    } | {
+        f"partner_{k}_degree": log_degrees[each] * (each != LOST) for k, each in enumerate(places.described.T)
+    }
+    return {name: value[:, None] for name, value in of_places.items()} | {
+        "degree": np.log(own) / 2,
+        "share_of_hyperedges": 4 * own / level.edge_counts[level.edge_graph[places.edge], None],
+        **{f"degree_is_{count}": own == count for count in _EXACT_DEGREES},
+        "mean_size": mean_elsewhere(level.union.sizes),
+        "mean_copies": mean_elsewhere(scene.copies),
+    }

@@ -1,0 +1,26 @@
+"""What a finished training has learned beside the network: the course to steer by, and the critic."""
+
+from typing import Any, NamedTuple
+
+from hygene_jax.hierarchy.course import Course
+from hygene_jax.redrawing.critic import Critic
+
+
+class Guidance(NamedTuple):
+    """The default has neither, and leaves growth to the network alone."""
+
+    courses: tuple[Course, ...] = ()
+    critic: Critic | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "courses": [each.to_json() for each in self.courses],
+            "critic": self.critic and self.critic.to_json(),
+        }
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any]) -> "Guidance":
+        return cls(
+            tuple(map(Course.from_json, value["courses"])),
+            value["critic"] and Critic.from_json(value["critic"]),
+        )
