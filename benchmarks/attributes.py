@@ -1,6 +1,8 @@
 """Trains the model of attributes alone, annotates structures whose attributes were stripped, and scores them.
 
-python -m benchmarks.attributes DATA_FOLDER WORK_FOLDER [CASE ...] [--steps N] [--picture FILE.png]
+python -m benchmarks.attributes DATA WORK [CASE ...] [--steps N] [--picture FILE.png] [--structure WORKDIR]
+
+With --structure, it annotates samples of that generator instead, which is just what `sample` does.
 """
 
 import argparse
@@ -13,6 +15,7 @@ import numpy as np
 import trimesh
 from scipy import spatial
 
+import hygene_jax
 from hygene_jax import formats
 from hygene_jax.attributes import model
 from hygene_jax.config.settings import Settings, TrainSettings
@@ -153,12 +156,20 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", default=list(CASES))
     parser.add_argument("--steps", type=int, default=0)
     parser.add_argument("--picture", type=Path, help="draws the first two samples of each case")
+    parser.add_argument("--structure", type=Path, help="a generator that was trained on the one case named")
     options = parser.parse_args()
     configure_process()
     firsts = []
     for name in options.cases:
         rng, start = np.random.default_rng(0), time.process_time()
         case = CASES[name](options.data, rng)
+        if options.structure:
+            like = [each.merge_repeats()[0] for each in next(iter(case.structures.values()))]
+            grown = [
+                stripped(each, rng).with_attributes(class_name=each.attributes.class_name)
+                for each in hygene_jax.load(options.structure).sample(like=like)
+            ]
+            case = case._replace(structures={"generated": grown})
         with claim(options.work / name, "benchmark", {}, "", ()) as workdir:
             model.fit(case.train, Settings(train=TrainSettings(steps=options.steps)), workdir)
         trained, annotator = time.process_time(), model.load(workdir)

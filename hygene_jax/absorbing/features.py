@@ -147,7 +147,7 @@ def _is_open(s: Situation) -> Array:
     return jnp.any(jnp.stack([mask for name, mask in s.open.items() if name != "side"]), axis=0)
 
 
-def row_features(variables: Sequence[str], eigenvectors: int) -> list[Feature]:
+def row_features(variables: Sequence[str], eigenvectors: int, classes: int) -> list[Feature]:
     def deciding(variable: str) -> Callable[[Situation], Array]:
         return lambda s: s.state.phase[variable]
 
@@ -164,6 +164,14 @@ def row_features(variables: Sequence[str], eigenvectors: int) -> list[Feature]:
         ),
         *(Feature(f"node_deciding_{name}", deciding(name), only=_nodes) for name in variables),
         *(Feature(f"edge_deciding_{name}", deciding(name), only=_edges) for name in variables),
+        *[
+            Feature(
+                "class",
+                lambda s: s.of_graph(s.batch.graphs.classes[:, None] == jnp.arange(classes)),
+                plain(classes),
+            )
+        ]
+        * (classes > 1),
         Feature("is_finest", lambda s: s.is_finest),
         # What is known of the row.
         Feature("uncut", lambda s: s.batch.rows.uncut),

@@ -54,7 +54,7 @@ class AbsorbingDiffusion:
         self._has_births = settings.coarsening.has_births
         used = [each.name for each in self.variables]
         inputs = {
-            "row_input": features.row_features(used, model.eigenvectors),
+            "row_input": features.row_features(used, model.eigenvectors, limits.classes),
             "incidence_input": features.incidence_features(model.eigenvectors),
             "link_input": features.link_features(),
         }

@@ -53,6 +53,12 @@ def describe(hypergraphs: Sequence[Hypergraph], columns: Sequence[str] = ("all",
     return plan(hypergraphs, columns)[1]
 
 
+def common_classes(hypergraphs: Sequence[Hypergraph], columns: Sequence[str]) -> dict[str, int]:
+    """The classes of whole hypergraphs that are learnt, each with its number."""
+    tally = collections.Counter(filter(None, (each.attributes.class_name for each in hypergraphs)))
+    return {name: count for name, count in sorted(tally.items()) if count >= FEWEST and "none" not in columns}
+
+
 def plan(
     hypergraphs: Sequence[Hypergraph], columns: Sequence[str] = ("all",)
 ) -> tuple[AttributeSchema, list[str]]:
@@ -82,14 +88,16 @@ def plan(
             sentences.append(f"Learns {what}: {how}.")
         except _NotModelled as reason:
             sentences.append(f"Leaves out {what}: {reason}.")
-    tally = collections.Counter(filter(None, (each.attributes.class_name for each in hypergraphs)))
-    classes = {name: count for name, count in sorted(tally.items()) if count >= FEWEST and (codes or space)}
+    classes, names = (
+        common_classes(hypergraphs, columns),
+        {each.attributes.class_name or "" for each in hypergraphs},
+    )
     if classes:
-        sentences.append(f"Learns how attributes depend on a hypergraph's class ({len(classes):,} classes).")
-    if rest := len(tally) - len(classes):
-        why = f"fewer than {FEWEST} hypergraphs have each" if codes or space else "no attribute is learnt"
+        sentences.append(f"Learns what a hypergraph's class says of it ({len(classes):,} classes).")
+    if rest := len(names - {""}) - len(classes):
+        why = "data.attributes is none" if "none" in columns else f"fewer than {FEWEST} hypergraphs have each"
         sentences.append(f"Leaves out classes of whole hypergraphs ({rest:,}): {why}.")
-    return AttributeSchema(codes, space, classes), sentences
+    return AttributeSchema(codes, space, classes if codes or space else {}), sentences
 
 
 def _are_vectors(hypergraphs: Sequence[Hypergraph]) -> bool:

@@ -26,6 +26,7 @@ class Graphs(NamedTuple):
     coarse_edges: Array
     coarse_incidences: Array
     mean_copies: Array
+    classes: Array
     eigenvalues: Array  # [graphs, k]
 
 
@@ -238,6 +239,7 @@ def to_batch(
         coarse_edges=coarse.edge_counts,
         coarse_incidences=np.diff(coarse.union.offsets[coarse.edge_offsets]),
         mean_copies=fine.mean_copies,
+        classes=fine.classes,
         eigenvalues=spectrum.values,
     )
     links = LinkGraph.of(union) if has_births else _NO_LINKS

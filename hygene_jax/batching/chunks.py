@@ -39,7 +39,9 @@ class BatchMaker:
     def __init__(self, parts: Sequence[Part], settings: Settings) -> None:
         self._settings = settings
         self._original = functools.cache(
-            lambda index: Original.of(parts[index].hypergraph, settings.coarsening, parts[index].scored)
+            lambda index: Original.of(
+                parts[index].hypergraph, settings.coarsening, parts[index].scored, parts[index].graph_class
+            )
         )
         self._max_size = int(max(part.hypergraph.sizes.max() for part in parts))
         distinct = (part.hypergraph.merge_repeats()[0] for part in parts)

@@ -31,6 +31,7 @@ class Limits(NamedTuple):
     # (beyond the first hyperedge) across several.
     inner_density: float = float(UNLIMITED)
     outer_density: float = float(UNLIMITED)
+    classes: int = 0  # Of whole hypergraphs.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Census:
     # For surfaces, where growth starts: the "hyperedges" and node "budgets" at the end of some coarsenings.
     roots: list[dict[str, list]] = dataclasses.field(default_factory=list)
 
+    classes: list[str] = dataclasses.field(default_factory=list)
+    class_of: list[int] = dataclasses.field(default_factory=list)  # For each hypergraph, if there are any.
     # Features that only models from before they were retired are given.
     retired: list[str] = dataclasses.field(default_factory=list)
 
@@ -70,6 +73,7 @@ class Census:
             mean_of_many=float(many.mean()) if len(many) else MANY_COPIES,
             max_nodes=max(part.num_nodes for part in parts),
             max_edges=max(edges),
+            classes=len(more.get("classes", ())),
             **densities,  # type: ignore[arg-type]
         )
         sizes = [[part.num_nodes for part in components] for components in hypergraphs]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Int
 
+from hygene_jax.hierarchy.level import NO_CLASS
 from hygene_jax.hypergraph import Hypergraph, disjoint_union, offsets_of
 
 # A class ends where the next hypergraph has this many times the nodes.
@@ -25,6 +26,7 @@ Components = list[Hypergraph]
 class Part(NamedTuple):
     hypergraph: Hypergraph  # Connected.
     scored: Bool[np.ndarray, " nodes"] | None = None  # Where the loss is taken, if not everywhere.
+    graph_class: int = NO_CLASS
 
 
 class Dataset(NamedTuple):
@@ -33,6 +35,18 @@ class Dataset(NamedTuple):
     regions: dict[int, Bool[np.ndarray, " nodes"]]  # By hypergraph, over its components in turn.
     is_generated: bool = False
     as_read: Sequence[Hypergraph] = ()  # With their attributes.
+    classes: Sequence[str] = ()  # Those of whole hypergraphs that are learnt.
+
+    @property
+    def class_of(self) -> list[int]:
+        """For each hypergraph, its place among the classes."""
+        places = {name: place for place, name in enumerate(self.classes)}
+        names = [each.attributes.class_name for each in self.as_read if each.num_incidences]
+        return (
+            [places.get(name or "", NO_CLASS) for name in names]
+            if places
+            else [NO_CLASS] * len(self.hypergraphs)
+        )
 
     @property
     def seen(self) -> list[int]:
@@ -51,15 +65,20 @@ class Dataset(NamedTuple):
 
     def _parts(self, chosen: Sequence[int], in_regions: bool) -> list[Part]:
         parts: list[Part] = []
+        classes = self.class_of
         for index in chosen:
             components = self.hypergraphs[index]
             if index not in self.regions:
-                parts += map(Part, components)
+                parts += [Part(each, None, classes[index]) for each in components]
                 continue
             masks = np.split(
                 self.regions[index] == in_regions, np.cumsum([each.num_nodes for each in components])[:-1]
             )
-            parts += [Part(each, mask) for each, mask in zip(components, masks, strict=True) if mask.any()]
+            parts += [
+                Part(each, mask, classes[index])
+                for each, mask in zip(components, masks, strict=True)
+                if mask.any()
+            ]
         return parts
 
 

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from hygene_jax.config.settings import CoarseningSettings
 from hygene_jax.hierarchy import births, matching
-from hygene_jax.hierarchy.level import Level, sum_by
+from hygene_jax.hierarchy.level import NO_CLASS, Level, sum_by
 from hygene_jax.hierarchy.links import LinkGraph
 from hygene_jax.hierarchy.matching import Pairs
 from hygene_jax.hierarchy.spectra import Clique, clique_expansion, variation_basis
@@ -35,15 +35,22 @@ class Original(NamedTuple):
     clique: Clique
     basis: Float[np.ndarray, "nodes k"]
     scored: Bool[np.ndarray, " nodes"]  # The nodes on which the loss is taken.
+    graph_class: int
 
     @classmethod
     def of(
-        cls, connected: Hypergraph, settings: CoarseningSettings, scored: np.ndarray | None = None
+        cls,
+        connected: Hypergraph,
+        settings: CoarseningSettings,
+        scored: np.ndarray | None = None,
+        graph_class: int = NO_CLASS,
     ) -> "Original":
         hypergraph, copies = connected.merge_repeats()
         clique, count = clique_expansion(hypergraph), hypergraph.num_nodes
         basis = variation_basis(clique, count, settings.eigenpairs)
-        return cls(hypergraph, copies, clique, basis, np.ones(count, bool) if scored is None else scored)
+        return cls(
+            hypergraph, copies, clique, basis, np.ones(count, bool) if scored is None else scored, graph_class
+        )
 
 
 class Contraction(NamedTuple):
@@ -61,7 +68,11 @@ def coarsen(
     A root is one node, or else a surface that has no smaller triangulation.
     """
     level = Level.finest([each.hypergraph for each in originals])
-    level = dataclasses.replace(level, mean_copies=np.array([each.copies.mean() for each in originals]))
+    level = dataclasses.replace(
+        level,
+        mean_copies=np.array([each.copies.mean() for each in originals]),
+        classes=np.array([each.graph_class for each in originals]),
+    )
     starts = np.repeat(level.node_offsets[:-1], [len(each.clique.low) for each in originals])
     low, high, weights = map(np.concatenate, zip(*(each.clique for each in originals), strict=True))
     clique = Clique(low + starts, high + starts, weights)

@@ -55,7 +55,7 @@ class Course(NamedTuple):
     def of(cls, levels: Sequence[Level]) -> "Course":
         """From one coarsening of those components, finest level first."""
         stages, graphs = np.array([_stage(level) for level in levels]).T, np.arange(levels[0].num_graphs)
-        wanted = np.arange(np.ceil(stages.max()) + 1)
+        wanted = np.arange(int(stages.max()) + 2)
         places = np.array([np.interp(wanted, each, np.arange(len(each))) for each in stages])
         shares = {"pair_degrees": _reaching(levels[0], "pair_degrees")[0][:, None]}
         for name in _GAINS:

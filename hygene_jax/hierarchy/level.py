@@ -9,6 +9,8 @@ from jaxtyping import Float, Int
 
 from hygene_jax.hypergraph import Hypergraph, disjoint_union, offsets_of
 
+NO_CLASS = -1
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Level:
@@ -25,6 +27,7 @@ class Level:
     final_nodes: Int[np.ndarray, " graphs"]
     final_edges: Int[np.ndarray, " graphs"]  # As planned.
     mean_copies: Float[np.ndarray, " graphs"]
+    classes: Int[np.ndarray, " graphs"]
 
     @classmethod
     def roots(
@@ -32,11 +35,12 @@ class Level:
         nodes: Int[np.ndarray, " graphs"],
         edges: Int[np.ndarray, " graphs"],
         mean_copies: Float[np.ndarray, " graphs"],
+        classes: Int[np.ndarray, " graphs"],
     ) -> "Level":
         """Where generation starts: one node in one hyperedge, holding the whole budgets."""
         graphs = np.arange(len(nodes))
         union = Hypergraph(len(nodes), np.arange(len(nodes) + 1), graphs.copy())
-        return cls(union, graphs, graphs, nodes, edges, nodes, edges, mean_copies)
+        return cls(union, graphs, graphs, nodes, edges, nodes, edges, mean_copies, classes)
 
     @classmethod
     def finest(cls, parts: Sequence[Hypergraph]) -> "Level":
@@ -52,6 +56,7 @@ class Level:
             nodes,
             edges,
             np.ones(len(parts)),
+            np.full(len(parts), NO_CLASS),
         )
 
     @property
@@ -105,6 +110,7 @@ class Level:
             self.final_nodes[chosen],
             self.final_edges[chosen],
             self.mean_copies[chosen],
+            self.classes[chosen],
         )
 
     def take_edges(self, edges: Int[np.ndarray, " chosen"]) -> "Level":

@@ -10,6 +10,7 @@ from hygene_jax.datasets.preparation import fingerprint
 _LIMITS = """min_size max_size min_degree max_degree max_copies max_nodes max_edges inner_density
     outer_density mean_of_many"""
 _SHAPE = "rows incidences graphs partners"
+_RETIRED = {"may_touch_every_edge": 1}  # With their widths.
 _LAYERS = {
     "row_input": """growth_to_come final_density density mean_copies eigenvalues node_deciding_side
         node_deciding_edge_budget node_deciding_node_split node_deciding_edge_split edge_deciding_side
@@ -49,7 +50,7 @@ def upgraded_census(facts: dict[str, Any]) -> dict[str, Any]:
 def names(today: dict[str, dict[str, int]]) -> dict[str, dict[str, int]]:
     """The features and heads of its weights, in their order. Each is as wide as it is today."""
     return {
-        layer: {name: widths.get(name, 0) for name in _LAYERS[layer].split()}
+        layer: {name: widths.get(name, _RETIRED.get(name, 0)) for name in _LAYERS[layer].split()}
         for layer, widths in today.items()
     }
 

@@ -59,7 +59,7 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
     )
     is_near = np.array([[True], [False]])
     apex_sums = np.bincount(sides, apexes, len(faces)).astype(np.int64)
-    features = {}
+    features: dict[str, np.ndarray] = {}
     for name, nodes, opposite, has_diagonal in (
         ("end", ends, others, is_near),
         ("other", others, ends, ~is_near),

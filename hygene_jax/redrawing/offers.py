@@ -24,7 +24,7 @@ class Lifts(NamedTuple):
     """Counts that an option raises by one, from what they are without the piece."""
 
     option: Int[np.ndarray, " n"]  # In the flattened options.
-    count: Int[np.ndarray, " n"]  # Once raised.
+    raised: Int[np.ndarray, " n"]
 
 
 class Offers(NamedTuple):

@@ -15,6 +15,7 @@ from hygene_jax import checkpoints
 from hygene_jax.attributes import model as attributes
 from hygene_jax.config.settings import MAX_REDRAWS
 from hygene_jax.errors import UserError
+from hygene_jax.hierarchy.level import NO_CLASS
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.interop import as_hypergraphs
 from hygene_jax.laws.lawbook import Lawbook
@@ -22,6 +23,7 @@ from hygene_jax.runtime.compilation import cached_compilation
 from hygene_jax.runtime.progress import progress_bar
 from hygene_jax.sampling import DEFAULT_COUNT, completion, stored
 from hygene_jax.sampling.growth import Grower
+from hygene_jax.sampling.planning import Wish
 from hygene_jax.sampling.sampler import Sampler, in_waves
 from hygene_jax.workdir import open_workdir
 
@@ -68,7 +70,7 @@ class Generator:
         `laws`, `steering` and `redraws` override those settings.
         With `keep`, each in `like` is coarsened to that share of its nodes and grown back.
         `around` is one hypergraph that each sample holds exactly, with its ids and attributes.
-        Samples have the attributes that were learned, and `graph_class` asks for those of one class.
+        Samples have the attributes that were learned. `graph_class` asks for samples of that class.
         """
         for name, value, low, high in [
             ("count", count, 1, MAX_COUNT),
@@ -83,35 +85,29 @@ class Generator:
             raise UserError(
                 "keep is a share between 0 and 1 of the nodes of like, whose hyperedges it fixes too"
             )
-        self._check_class(graph_class)
-        rng, sampler = (
-            np.random.default_rng(seed),
-            self._sampler(laws=laws, steering=steering, redraws=redraws),
-        )
-        if like is None:
-            known = self._grower.census.component_sizes if nodes is None else [[nodes]]
-            models = [(known[index], 0) for index in rng.permutation(len(known))]
-        elif nodes is None:
-            models = list(map(_outline, like := as_hypergraphs(like)))
-        else:
+        if nodes is not None and like is not None:
             raise UserError("give nodes or like, not both")
-        if not models or not all(sizes for sizes, _ in models):
-            raise UserError("nothing to be like: every hypergraph given needs a hyperedge with a node")
-        models = list(
-            itertools.islice(
-                itertools.cycle(models), count or (DEFAULT_COUNT if like is None else len(models))
-            )
-        )
-        if (total := sum(sum(sizes) for sizes, _ in models)) > MAX_TOTAL_NODES:
+        rng, like = np.random.default_rng(seed), like if like is None else as_hypergraphs(like)
+        sampler = self._sampler(laws=laws, steering=steering, redraws=redraws)
+        wishes, isolated = self._wishes(count, nodes, like, graph_class, rng)
+        if (total := sum(sum(each.sizes) for each in wishes)) > MAX_TOTAL_NODES:
             raise UserError(f"one call makes at most {MAX_TOTAL_NODES:,} nodes in all; ask for fewer samples")
-        for sizes in dict.fromkeys(tuple(sizes) for sizes, _ in models):
+        for sizes in dict.fromkeys(tuple(each.sizes) for each in wishes):
             sampler.planner.check(sizes, hyperedges)
-
-        if around is not None:
-            part, *others = as_hypergraphs(around)
+        part, *others = [None] if around is None else as_hypergraphs(around)
+        if part:
             if others or keep is not None or hyperedges is not None:
                 raise UserError("around takes one hypergraph, and goes with neither keep nor hyperedges")
-            completion.check(part, min(max(sizes) for sizes, _ in models), sampler.book)
+            wishes = [each._replace(sizes=sorted(each.sizes, reverse=True)) for each in wishes]
+            completion.check(part, min(each.sizes[0] for each in wishes), sampler.book)
+
+        def whole(grown: Hypergraph, wish: Wish, isolated: int) -> Hypergraph:
+            sample = Hypergraph(grown.num_nodes + isolated, grown.offsets, grown.members)
+            sample = completion.with_part(part, sample) if part else sample
+            name = (
+                graph_class if wish.graph_class == NO_CLASS else self._grower.census.classes[wish.graph_class]
+            )
+            return sample.with_attributes(class_name=name, are_drawn=not sample.attributes)
 
         def samples() -> Iterator[Hypergraph]:
             with (
@@ -119,26 +115,19 @@ class Generator:
                 threadpool_limits(1),
                 cached_compilation(),
             ):
-                grown = sampler.samples((sizes for sizes, _ in models), rng, hyperedges, bar.update)
+                grown = sampler.samples(wishes, rng, hyperedges, bar.update, part and part.merge_repeats()[0])
                 if keep is not None:
-                    streams = [sampler.regrown(each, keep, rng, bar.update) for each in like]
-                    grown = map(next, itertools.islice(itertools.cycle(streams), len(models)))
-                if around is not None:
-                    grown = sampler.completed(part, (sizes for sizes, _ in models), rng, bar.update)
-                whole = (
-                    Hypergraph(each.num_nodes + isolated, each.offsets, each.members)
-                    for each, (_, isolated) in zip(grown, models, strict=True)
-                )
-                if around is not None:
-                    whole = (completion.with_part(part, each) for each in whole)
+                    streams = [
+                        sampler.regrown(each, wish.graph_class, keep, rng, bar.update)
+                        for each, wish in zip(like, wishes, strict=False)
+                    ]
+                    grown = map(next, itertools.islice(itertools.cycle(streams), len(wishes)))
+                structures = map(whole, grown, wishes, isolated)
                 if not self._annotator:
-                    yield from whole
+                    yield from structures
                     return
-                for wave in in_waves(whole, lambda each: each.num_nodes + each.num_edges):
-                    yield from (
-                        each.with_attributes(are_drawn=around is None or not part.attributes)
-                        for each in self._annotator.annotate(wave, rng, graph_class)
-                    )
+                for wave in in_waves(structures, lambda each: each.num_nodes + each.num_edges):
+                    yield from self._annotator.annotate(wave, rng)
 
         return samples()
 
@@ -156,7 +145,9 @@ class Generator:
     def grow(self, nodes: int, seed: int = 0) -> list[Hypergraph]:
         """Every level of one sample, from a single node on."""
         with cached_compilation():
-            return self._sampler().levels(nodes, np.random.default_rng(seed))
+            rng = np.random.default_rng(seed)
+            [wish], _ = self._wishes(1, nodes, None, None, rng)
+            return self._sampler().levels(wish, rng)
 
     def export(self, destination: epath.PathLike) -> None:
         """Writes a small folder, with the best weights and no training state, that can be sampled from."""
@@ -182,12 +173,38 @@ class Generator:
             f"<b>{html.escape(repr(self)[1:-1])}</b><ul>{''.join(f'<li>{fact}</li>' for fact in facts)}</ul>"
         )
 
-    def _check_class(self, graph_class: str | None) -> None:
-        classes = self._annotator.classes if self._annotator else ()
-        if graph_class is not None and graph_class not in classes:
-            raise UserError(
-                f"this model has no class {graph_class!r}; it knows {', '.join(classes) or 'none'}"
-            )
+    def _wishes(
+        self,
+        count: int | None,
+        nodes: int | None,
+        like: list[Hypergraph] | None,
+        graph_class: str | None,
+        rng: np.random.Generator,
+    ) -> tuple[list[Wish], list[int]]:
+        """For each sample; and how many isolated nodes it gets."""
+        census = self._grower.census
+        known = census.classes or (self._annotator.classes if self._annotator else ())
+        if graph_class is not None and graph_class not in known:
+            raise UserError(f"this model has no class {graph_class!r}; it knows {', '.join(known) or 'none'}")
+        places, classes = (
+            {name: place for place, name in enumerate(census.classes)},
+            census.class_of or [NO_CLASS] * len(census.component_sizes),
+        )
+        asked = places.get(graph_class or "")
+        models = [index for index in rng.permutation(len(classes)) if asked in (None, classes[index])]
+        wishes, isolated = [], []
+        outlines = [_outline(each) for each in like or []]
+        if like is not None and not (outlines and all(sizes for sizes, _ in outlines)):
+            raise UserError("nothing to be like: every hypergraph given needs a hyperedge with a node")
+        for index in range(count or (len(like) if like else DEFAULT_COUNT)):
+            model = models[index % len(models)]
+            sizes, unused, own = [nodes] if nodes else census.component_sizes[model], 0, classes[model]
+            if like:
+                sizes, unused = outlines[index % len(like)]
+                own = places.get(graph_class or like[index % len(like)].attributes.class_name or "", own)
+            wishes.append(Wish(sizes, own))
+            isolated.append(unused)
+        return wishes, isolated
 
     def _sampler(self, **overrides: Any) -> Sampler:
         given = {key: value for key, value in overrides.items() if value is not None}

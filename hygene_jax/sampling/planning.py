@@ -10,7 +10,7 @@ from jaxtyping import Float, Int
 
 from hygene_jax.datasets.census import Census
 from hygene_jax.errors import UserError
-from hygene_jax.hierarchy.level import Level
+from hygene_jax.hierarchy.level import NO_CLASS, Level
 from hygene_jax.hypergraph import Hypergraph, disjoint_union
 from hygene_jax.laws.flat import triangle_counts
 from hygene_jax.laws.lawbook import Lawbook
@@ -18,7 +18,14 @@ from hygene_jax.laws.lawbook import Lawbook
 # A component takes its density from one of the nine training components nearest to it, in the logs of their
 # size and density. In a set of very unequal parts, those much further than the nearest do not count.
 _NEIGHBOURS, _DENSITY_WEIGHT, _MUCH_FURTHER = 9, 3, 0.3
-_SIZES_TRIED = 12
+_SIZES_TRIED, _OTHER_CLASS = 12, 1000
+
+
+class Wish(NamedTuple):
+    """For one sample."""
+
+    sizes: Sequence[int]  # Of its components.
+    graph_class: int = NO_CLASS
 
 
 class Plan(NamedTuple):
@@ -27,6 +34,7 @@ class Plan(NamedTuple):
     nodes: Int[np.ndarray, " components"]
     distinct: Int[np.ndarray, " components"]
     mean_copies: Float[np.ndarray, " components"]
+    classes: Int[np.ndarray, " components"]
     wanted: Int[np.ndarray, " components"] | None  # All hyperedges, if the user asked for a number.
 
 
@@ -37,6 +45,11 @@ class Planner:
             (Hypergraph.from_hyperedges(each["hyperedges"]), np.array(each["budgets"]))
             for each in census.roots
         ]
+        self._root_classes = np.array([each.get("class", NO_CLASS) for each in census.roots])
+        self._classes = np.repeat(
+            census.class_of or NO_CLASS,
+            list(map(len, census.component_sizes)) if census.class_of else len(census.all_edges),
+        )
         self._nodes = np.concatenate(census.component_sizes)
         self._distinct, self._edges = np.array(census.distinct_edges), np.array(census.all_edges)
 
@@ -72,21 +85,22 @@ class Planner:
                 f"this model's surfaces of {nodes:,} nodes can have {nearest:,} triangles, not {hyperedges:,}"
             )
 
-    def plan(
-        self, samples: Sequence[Sequence[int]], hyperedges: int | None, rng: np.random.Generator
-    ) -> Plan:
-        """Densities are scaled from training components of similar size and, if that is given, density."""
-        nodes = np.concatenate(samples).astype(np.int64)
+    def plan(self, samples: Sequence[Wish], hyperedges: int | None, rng: np.random.Generator) -> Plan:
+        """Densities are scaled from training components of the class, of like size and, if given, density."""
+        nodes = np.concatenate([each.sizes for each in samples]).astype(np.int64)
+        classes = np.concatenate([np.full(len(each.sizes), each.graph_class) for each in samples])
         wanted = (
             None
             if hyperedges is None
-            else np.concatenate([self._divided(hyperedges, each) for each in samples])
+            else np.concatenate([self._divided(hyperedges, each.sizes) for each in samples])
         )
-        wishes = np.stack([nodes, nodes if wanted is None else wanted], axis=1)
+        wishes = np.stack([nodes, nodes if wanted is None else wanted, classes], axis=1)
         kinds, kind_of = np.unique(wishes, axis=0, return_inverse=True)
         models = np.empty(len(nodes), np.int64)
-        for kind, (node_count, edge_count) in enumerate(kinds):
-            distances = np.abs(np.log(self._nodes / node_count))
+        for kind, (node_count, edge_count, graph_class) in enumerate(kinds):
+            distances = np.abs(np.log(self._nodes / node_count)) + _OTHER_CLASS * (
+                self._classes != graph_class
+            )
             if wanted is not None:
                 distances += _DENSITY_WEIGHT * np.abs(
                     np.log(self._edges / self._nodes * node_count / edge_count)
@@ -99,15 +113,25 @@ class Planner:
         scaled = self._distinct[models] * np.maximum(nodes - 1, 1) / np.maximum(self._nodes[models] - 1, 1)
         distinct = np.floor((scaled if wanted is None else wanted / copies) + rng.random(len(nodes)))
         distinct = np.clip(distinct, *self._spans(nodes)).astype(np.int64)
-        return Plan(nodes, distinct, copies if wanted is None else np.maximum(wanted / distinct, 1), wanted)
+        return Plan(
+            nodes, distinct, copies if wanted is None else np.maximum(wanted / distinct, 1), classes, wanted
+        )
 
     def roots(self, plan: Plan, chosen: np.ndarray, rng: np.random.Generator) -> Level:
         """Where these components start: as one node, or as a smallest surface like the training set's."""
-        level = Level.roots(plan.nodes[chosen], plan.distinct[chosen], plan.mean_copies[chosen])
+        level = Level.roots(
+            plan.nodes[chosen], plan.distinct[chosen], plan.mean_copies[chosen], plan.classes[chosen]
+        )
         if not self._roots:
             return level
         starts = [
-            self._surface(int(plan.nodes[each]), int(plan.distinct[each]), plan.wanted is not None, rng)
+            self._surface(
+                int(plan.nodes[each]),
+                int(plan.distinct[each]),
+                plan.classes[each],
+                plan.wanted is not None,
+                rng,
+            )
             for each in chosen
         ]
         surfaces, budgets, edges = zip(*starts, strict=True)
@@ -123,10 +147,11 @@ class Planner:
         )
 
     def _surface(
-        self, nodes: int, edges: int, is_asked: bool, rng: np.random.Generator
+        self, nodes: int, edges: int, graph_class: int, is_asked: bool, rng: np.random.Generator
     ) -> tuple[Hypergraph, np.ndarray, int]:
         """A root with its budgets scaled, and as near to `edges` triangles as it can come."""
-        fitting = [self._roots[index] for index in rng.permutation(len(self._roots))]
+        order = np.lexsort([rng.random(len(self._roots)), self._root_classes != graph_class])
+        fitting = [self._roots[index] for index in order]
         if not (fitting := [(root, budgets) for root, budgets in fitting if root.num_nodes <= nodes]):
             return Hypergraph.from_hyperedges([range(nodes)]), np.ones(nodes, np.int64), 1
 

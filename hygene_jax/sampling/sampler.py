@@ -1,7 +1,7 @@
 """Planning, growing and finishing samples, a bounded wave at a time."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from hygene_jax.hierarchy.births import SIZE_BORN
 from hygene_jax.hierarchy.coarsening import Original, coarsen
 from hygene_jax.hierarchy.course import FEWEST_NODES
 from hygene_jax.hierarchy.level import Level
-from hygene_jax.hypergraph import Hypergraph, disjoint_union, offsets_of
+from hygene_jax.hypergraph import Hypergraph, disjoint_union
 from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.networks.interface import Params
 from hygene_jax.redrawing.chain import Draft, Redrawer, move_for
@@ -19,7 +19,7 @@ from hygene_jax.sampling import completion
 from hygene_jax.sampling.finishing import finish
 from hygene_jax.sampling.growth import Grower
 from hygene_jax.sampling.guidance import Guidance
-from hygene_jax.sampling.planning import Planner
+from hygene_jax.sampling.planning import Planner, Wish
 
 # Components are grown together until they hold about this many nodes and hyperedges, which bounds memory.
 _WAVE = 200_000
@@ -40,54 +40,44 @@ class Sampler:
 
     def samples(
         self,
-        component_sizes: Iterable[Sequence[int]],
+        wishes: Iterable[Wish],
         rng: np.random.Generator,
         hyperedges: int | None = None,
         progress: Callable[[int], object] = lambda nodes: None,
+        part: Hypergraph | None = None,
     ) -> Iterator[Hypergraph]:
-        """One hypergraph for each list of component sizes. `progress` is told of nodes as they are made."""
-        for samples in in_waves(component_sizes, sum):
+        """`progress` is told of nodes as they are made. Each first component begins with `part`, if given."""
+        for samples in in_waves(wishes, lambda each: sum(each.sizes)):
             plan = self.planner.plan(samples, hyperedges, rng)
+            is_first = np.concatenate([np.arange(len(each.sizes)) == 0 for each in samples])
             waves = in_waves(range(len(plan.nodes)), (plan.nodes + plan.distinct).__getitem__)
-            parts = itertools.chain.from_iterable(
+            components = itertools.chain.from_iterable(
                 self._grown(
                     self.planner.roots(plan, np.array(each), rng),
                     None if plan.wanted is None else plan.wanted[each],
                     rng,
                     progress,
+                    parts=dict.fromkeys(np.flatnonzero(is_first[each]), part) if part else {},
                 )
                 for each in waves
             )
-            for sizes in samples:
-                yield disjoint_union(list(itertools.islice(parts, len(sizes))))
-
-    def completed(
-        self,
-        part: Hypergraph,
-        component_sizes: Iterable[Sequence[int]],
-        rng: np.random.Generator,
-        progress: Callable[[int], object],
-    ) -> Iterator[Hypergraph]:
-        """Each sample's largest component comes first, and begins with the part's distinct hyperedges."""
-        distinct = part.merge_repeats()[0]
-        for samples in in_waves((sorted(each, reverse=True) for each in component_sizes), sum):
-            plan, firsts = (
-                self.planner.plan(samples, None, rng),
-                offsets_of(np.array(list(map(len, samples)))),
-            )
-            roots = self.planner.roots(plan, np.arange(firsts[-1]), rng)
-            grown = self._grown(roots, None, rng, progress, parts=dict.fromkeys(firsts[:-1], distinct))
-            yield from (disjoint_union(grown[start:stop]) for start, stop in itertools.pairwise(firsts))
+            for wish in samples:
+                yield disjoint_union(list(itertools.islice(components, len(wish.sizes))))
 
     def regrown(
-        self, real: Hypergraph, keep: float, rng: np.random.Generator, progress: Callable[[int], object]
+        self,
+        real: Hypergraph,
+        graph_class: int,
+        keep: float,
+        rng: np.random.Generator,
+        progress: Callable[[int], object],
     ) -> Iterator[Hypergraph]:
         """Without end: `real`, coarsened afresh to at most that share of its nodes and grown back."""
         settings, components = (
             self._grower.settings.coarsening,
             [each for each in real.components() if each.num_edges],
         )
-        originals = [Original.of(each, settings) for each in components]
+        originals = [Original.of(each, settings, None, graph_class) for each in components]
         size = SIZE_BORN.get(settings.births)
         laws = [
             *self.book.laws,
@@ -118,9 +108,9 @@ class Sampler:
                     break
             yield disjoint_union([parts[index] for index in sorted(parts)])
 
-    def levels(self, nodes: int, rng: np.random.Generator) -> list[Hypergraph]:
-        self.planner.check([nodes], None)
-        plan = self.planner.plan([[nodes]], None, rng)
+    def levels(self, wish: Wish, rng: np.random.Generator) -> list[Hypergraph]:
+        self.planner.check(wish.sizes, None)
+        plan = self.planner.plan([wish], None, rng)
         roots = self.planner.roots(plan, np.arange(1), rng)
         return [
             stage.level.hypergraph(0)

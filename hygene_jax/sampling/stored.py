@@ -40,12 +40,12 @@ def read_guidance(workdir: Workdir) -> Guidance:
     )
 
 
-def fitted_to(names: Names, arrays: Any, notes: checkpoints.Notes) -> Any:
+def fitted_to(names: Names, arrays: Any, notes: checkpoints.Notes, may_lose: bool = False) -> Any:
     """Saved weights, in the order of today's features and heads."""
     saved = (
         {layer: dict(pairs) for layer, pairs in notes["names"].items()} if notes else generator_1.names(names)
     )
-    return rearranged(arrays, saved, names)
+    return rearranged(arrays, saved, names, may_lose)
 
 
 def note_of(names: Names) -> checkpoints.Notes:

@@ -6,7 +6,7 @@ from hygene_jax.absorbing.features import RETIRED
 from hygene_jax.batching.chunks import BatchMaker, Survey
 from hygene_jax.config.settings import Settings
 from hygene_jax.datasets.census import Census
-from hygene_jax.datasets.holdout import Dataset, Part
+from hygene_jax.datasets.holdout import Dataset
 from hygene_jax.errors import UserError
 from hygene_jax.hierarchy.births import SIZE_BORN
 from hygene_jax.laws.flat import SurfaceLaw
@@ -30,11 +30,12 @@ def take_census(dataset: Dataset, settings: Settings) -> tuple[Census, Survey]:
             "inner_density": max(len(each.edge_classes()[0]) / (each.num_nodes - 1) for each in components)
         }
     if births == "surface":
-        level = BatchMaker(list(map(Part, components)), settings).roots()
+        level = BatchMaker(dataset._replace(held_out=[], regions={}).training_parts(), settings).roots()
         roots = [
             {
                 "hyperedges": level.hypergraph(graph).hyperedges(),
                 "budgets": level.node_budgets[level.node_graph == graph].tolist(),
+                "class": int(level.classes[graph]),
             }
             for graph in range(level.num_graphs)
         ]
@@ -45,4 +46,6 @@ def take_census(dataset: Dataset, settings: Settings) -> tuple[Census, Survey]:
         births=births,
         roots=roots,
         retired=list(RETIRED),
+        classes=list(dataset.classes),
+        class_of=dataset.class_of if dataset.classes else [],
     ), survey

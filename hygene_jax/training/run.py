@@ -111,15 +111,18 @@ def _train_in(
     results: bool,
     pool: Executor,
 ) -> list[str]:
-    is_lead, parts = jax.process_index() == 0, dataset.training_parts()
-    is_new = not _has_begun(workdir)
+    is_lead, is_new = jax.process_index() == 0, not _has_begun(workdir)
     distributed.gather_numbers([0])  # All have looked before one writes.
     if is_new:
+        dataset = dataset._replace(
+            classes=list(schema.common_classes(dataset.as_read, settings.data.attributes))
+        )
         census, survey = take_census(dataset, settings)
     else:
         census = stored.read_census(workdir)[0]
-        survey = BatchMaker(parts, settings.with_births(census.births)).survey()
-    settings = settings.with_births(census.births)
+        dataset = dataset._replace(classes=census.classes)
+        survey = BatchMaker(dataset.training_parts(), settings.with_births(census.births)).survey()
+    settings, parts = settings.with_births(census.births), dataset.training_parts()
     distributed.assert_same_everywhere(survey, "the batches")
     grower = Grower(settings, census, survey.shape)
     names, validator, checkpoints = (
@@ -182,8 +185,8 @@ def _train_in(
 def _weights_of(teacher: Workdir, names: Names, template: Params) -> Params:
     _, arrays, notes = load_checkpoint(teacher)
     try:
-        params = stored.fitted_to(names, arrays, notes)
-    except (UserError, KeyError):
+        params = stored.fitted_to(names, arrays, notes, may_lose=True)
+    except (IndexError, KeyError):
         params = None
     if jax.tree.map(np.shape, params) != jax.tree.map(np.shape, template):
         raise UserError(

@@ -27,6 +27,7 @@ from hygene_jax.runtime import distributed
 from hygene_jax.runtime.progress import progress_bar
 from hygene_jax.sampling.growth import Grower
 from hygene_jax.sampling.guidance import Guidance
+from hygene_jax.sampling.planning import Wish
 from hygene_jax.sampling.sampler import Sampler
 from hygene_jax.workdir import Workdir
 
@@ -52,6 +53,8 @@ class Validator:
         )
         validated = [dataset.hypergraphs[index] for index in dataset.validated]
         self._wanted = representatives(validated, self._settings.train.validation_samples)
+        class_of = dict(zip(map(id, dataset.hypergraphs), dataset.class_of, strict=True))
+        self._wishes = [Wish([part.num_nodes for part in each], class_of[id(each)]) for each in self._wanted]
         self._reference = _joined(self._wanted[: len(validated)])
         self._is_quick = _incidences(self._wanted[0]) <= _SAMPLED_INCIDENCES
 
@@ -105,13 +108,17 @@ class Validator:
         """Each process draws its share."""
         self._await("sampler")
         share = np.array_split(np.arange(len(self._wanted)), jax.process_count())[jax.process_index()]
-        sizes = [[part.num_nodes for part in self._wanted[index]] for index in share]
+        wishes = [self._wishes[index] for index in share]
         rng = np.random.default_rng([self._settings.seed, jax.process_index()])
-        with progress_bar("Sampling", sum(map(sum, sizes)), "node", jax.process_index() == 0) as bar:
+        with progress_bar(
+            "Sampling", sum(sum(each.sizes) for each in wishes), "node", jax.process_index() == 0
+        ) as bar:
 
             def drawn(settings: Settings) -> list[Hypergraph]:
                 return list(
-                    Sampler(self._grower, params, guidance, settings).samples(sizes, rng, progress=bar.update)
+                    Sampler(self._grower, params, guidance, settings).samples(
+                        wishes, rng, progress=bar.update
+                    )
                 )
 
             try:

@@ -159,7 +159,15 @@ def test_the_sampler_recovers_a_known_distribution_from_its_ideal_denoiser():
     budgets = np.tile([1, 2, 1], copies)
     twos = np.full(copies, 2)
     level = Level(
-        path, node_graph, edge_graph, budgets, np.ones(2 * copies, int), 2 * twos, twos, np.ones(copies)
+        path,
+        node_graph,
+        edge_graph,
+        budgets,
+        np.ones(2 * copies, int),
+        2 * twos,
+        twos,
+        np.ones(copies),
+        0 * twos,
     )
     splits = Splits(budgets, np.ones_like(budgets), np.ones(2 * copies, int))
     expansion = expand(level, splits, SMOKE.coarsening, np.random.default_rng(0))
@@ -197,7 +205,7 @@ def test_a_hyperedge_is_kept_from_repeating_any_sibling_however_many_there_are()
     settings, zero = settings_of("tree", {"coarsening.max_cluster": 5}), np.zeros(1, int)
     twos, five = np.array([2, 2]), np.array([5])
     level = Level(
-        Hypergraph.from_hyperedges([[0, 1]]), twos * 0, zero, twos, five, five - 1, five, zero + 1.0
+        Hypergraph.from_hyperedges([[0, 1]]), twos * 0, zero, twos, five, five - 1, five, zero + 1.0, zero
     )
     expansion = expand(level, Splits(twos, twos // 2, five), settings.coarsening, np.random.default_rng(0))
     table, process = (

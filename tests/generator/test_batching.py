@@ -13,7 +13,7 @@ from hygene_jax.datasets.census import Census
 from hygene_jax.datasets.preparation import fingerprint, load_dataset, training_plan
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.lawbook import Lawbook
-from hygene_jax.sampling.planning import Planner
+from hygene_jax.sampling.planning import Planner, Wish
 from tests.generator.cases import (
     SMOKE,
     assorted,
@@ -141,6 +141,6 @@ def test_densities_come_from_components_of_similar_size():
     parts = [Hypergraph.from_hyperedges([[0, 1]] * 3)] * 20
     path = Hypergraph.from_hyperedges([[node, node + 1] for node in range(49)])
     planner, rng = Planner(Census.of([[*parts, path]], {}), Lawbook()), np.random.default_rng(0)
-    plan = planner.plan([[2, 50, 500]], None, rng)
+    plan = planner.plan([Wish([2, 50, 500])], None, rng)
     assert plan.distinct.tolist() == [1, 49, 499] and plan.mean_copies.tolist() == [3, 1, 1]
-    assert planner.plan([[50]], 60, rng).distinct.tolist() == [60]
+    assert planner.plan([Wish([50])], 60, rng).distinct.tolist() == [60]

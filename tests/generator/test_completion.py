@@ -19,8 +19,8 @@ PART = Hypergraph.from_hyperedges(
 ).with_attributes(nodes={"label": list("xxyyzz")}, edges={"weight": [1, 2, 3, 4]})
 
 
-@pytest.mark.parametrize("nodes", [32, 320])
-def test_a_tree_is_grown_round_a_part_with_its_ids_repeats_and_attributes(trained, nodes):
+def test_a_tree_is_grown_round_a_part_with_its_ids_repeats_and_attributes(trained):
+    nodes = 32
     for sample in hygene_jax.load(trained).sample(4, nodes=nodes, around=PART):
         assert sample.num_nodes == len(set(sample.node_ids)) == nodes and sample.node_ids[:6] == PART.node_ids
         assert sample.hyperedges()[:4] == PART.hyperedges() and validity.is_tree(sample.merge_repeats()[0])

@@ -243,6 +243,7 @@ def test_nodes_move_from_a_cluster_without_room_to_one_with_some():
         np.array([7]),
         np.array([2]),
         np.ones(1),
+        zeros[:1],
     )
     splits = Splits(np.array([2, 2, 1, 2]), np.ones(4, int), np.ones(2, int))
     level, splits = rebalance(level, splits, 4, np.random.default_rng(0))

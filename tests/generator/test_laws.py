@@ -22,7 +22,7 @@ from hygene_jax.laws.lawbook import Lawbook, find_laws
 from hygene_jax.laws.mending import mended
 from hygene_jax.redrawing.chain import Draft
 from hygene_jax.sampling.finishing import finish
-from hygene_jax.sampling.planning import Planner
+from hygene_jax.sampling.planning import Planner, Wish
 from hygene_jax.training.census import take_census
 from tests.generator.cases import examples_of, random_connected
 
@@ -96,7 +96,7 @@ def grown_by_coin_tosses(census, book, nodes, hyperedges, rng):
     """What the sampler does, with no network and no constraints."""
     planner, settings = Planner(census, book), Settings().with_births(census.births).coarsening
     planner.check([nodes], hyperedges)
-    plan = planner.plan([[nodes]], hyperedges, rng)
+    plan = planner.plan([Wish([nodes])], hyperedges, rng)
     level = planner.roots(plan, np.arange(1), rng)
     while level.union.num_nodes < nodes:
         splitting = splitting_apart(

@@ -36,6 +36,20 @@ def test_a_tiny_family_goes_from_nearly_no_valid_samples_to_mostly_valid(tmp_pat
     assert valid_share(1200) > 0.7
 
 
+def test_a_class_steers_the_structure(tmp_path):
+    stars = [Hypergraph.from_hyperedges([0, leaf] for leaf in range(1, nodes)) for nodes in range(8, 14)]
+    kinds = {"star": stars, "path": [each for [each] in paths(range(8, 14))]}
+    data = [each.with_attributes(class_name=name) for name, alike in kinds.items() for each in alike]
+    generator = hygene_jax.fit(data, tmp_path, "custom:smoke", QUICK | {"train.steps": 300}, results=False)
+    mixed = generator.sample(48, nodes=12)
+    assert {each.attributes.class_name for each in mixed} == set(kinds)
+    samples = mixed + generator.sample(16, nodes=12, graph_class="star")
+    assert (
+        np.mean([(each.degrees.max() > 6) == (each.attributes.class_name == "star") for each in samples])
+        > 0.9
+    )
+
+
 def test_a_small_set_keeps_the_weights_from_before_it_is_memorised(tmp_path):
     rng = np.random.default_rng(0)
     data = [random_connected(rng, nodes, 4, 4) for nodes in range(9, 17)]

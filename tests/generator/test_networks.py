@@ -1,5 +1,6 @@
 """Symmetries of the networks, and the paper's model against its mathematics."""
 
+import dataclasses
 import functools
 import zlib
 
@@ -19,6 +20,8 @@ from hygene_jax.edm.process import EDM
 from hygene_jax.networks.named_weights import rearranged
 from hygene_jax.networks.regressors import ppgn_product
 from hygene_jax.sampling.growth import Grower
+from hygene_jax.sampling.guidance import Guidance
+from hygene_jax.sampling.planning import Wish
 from hygene_jax.sampling.sampler import Sampler
 from tests.generator.cases import (
     SMOKE,
@@ -212,8 +215,13 @@ def test_free_expansion_with_random_codes_never_overshoots_and_may_stop_early():
     )
     # With zero weights every split is the toss of a coin.
     params = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
-    sampler = Sampler(Grower(config, Census(LIMITS, [[6]], [5], [5], [3]), SHAPE), params, laws=False)
-    counts = [each.num_nodes for each in sampler.samples([[6]] * 64, np.random.default_rng(0))]
+    sampler = Sampler(
+        Grower(config, Census(LIMITS, [[6]], [5], [5], [3]), SHAPE),
+        params,
+        Guidance(),
+        dataclasses.replace(config, laws=False),
+    )
+    counts = [each.num_nodes for each in sampler.samples([Wish([6])] * 64, np.random.default_rng(0))]
     assert min(counts) == 1 and max(counts) == 6
 
 
