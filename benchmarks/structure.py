@@ -46,6 +46,7 @@ def row(name: str, options: argparse.Namespace) -> list:
     lawless = quality.draw(generator, reference, min(len(reference), LAWLESS_COUNT), laws=False)
     larger = generator.sample(4, nodes=LARGER * reference[0].num_nodes) if name != "sbm_graph" else None
     valid = [each and metrics.shares(each, valid=test)["valid"] for each in (samples, lawless, larger)]
+    grown = generator.sample(like=reference, steering=False, redraws=0) if options.unguided else None
     judged = tuple(
         quality.accuracy(two_sample.judge(each, reference))
         for each in (samples, real[:: len(real) // len(reference)])
@@ -55,7 +56,16 @@ def row(name: str, options: argparse.Namespace) -> list:
         if name.endswith("_graph")
         else {}
     )
-    return [name, *valid, judged, scores.get("vun"), scores.get("mmd_ratio"), generator.step, cost]
+    return [
+        name,
+        *valid,
+        judged,
+        grown and quality.accuracy(two_sample.judge(grown, reference)),
+        scores.get("vun"),
+        scores.get("mmd_ratio"),
+        generator.step,
+        cost,
+    ]
 
 
 def larger_trees(workdir: Path) -> list[list]:
@@ -76,6 +86,9 @@ def main() -> None:
     parser.add_argument("--spectre", type=Path)
     parser.add_argument("--runs", type=Path, default=Path("runs/benchmarks"))
     parser.add_argument("--steps", type=int, default=0, help="default: as training picks")
+    parser.add_argument(
+        "--unguided", action="store_true", help="also judge samples without steering or redrawing"
+    )
     parser.add_argument("--sets", default=",".join([*TESTS, "tree"]))
     options = parser.parse_args()
     options.runs.mkdir(parents=True, exist_ok=True)
@@ -86,6 +99,7 @@ def main() -> None:
         "laws off",
         "ten times the nodes",
         "classifier",
+        "growth alone",
         "V.U.N.",
         "ratio",
         "steps",

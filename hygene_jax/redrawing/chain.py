@@ -77,7 +77,7 @@ class Redrawer:
         }
         for done in range(passes):
             if done < _RESIZING * passes and courses and not is_flat:
-                level, origins = edits.replenished(level, rng)
+                level, origins = edits.replenished(level, self._stays(level), rng)
                 copies, free = (
                     np.append(each, 1).astype(each.dtype).take(origins, mode="clip")
                     for each in (copies, free)

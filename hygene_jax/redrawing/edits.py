@@ -51,7 +51,9 @@ def resized(
     return applied(level, wish, wish.sizes)
 
 
-def replenished(level: Level, rng: np.random.Generator) -> tuple[Level, Int[np.ndarray, " hyperedges"]]:
+def replenished(
+    level: Level, stays: Bool[np.ndarray, " nodes"], rng: np.random.Generator
+) -> tuple[Level, Int[np.ndarray, " hyperedges"]]:
     """With the planned number of hyperedges, or nearly: each new one is an old one with a node exchanged.
 
     Also returns the hyperedge that each was, counting the new ones last.
@@ -65,7 +67,8 @@ def replenished(level: Level, rng: np.random.Generator) -> tuple[Level, Int[np.n
     models = level.edge_offsets[graphs] + rng.integers(level.edge_counts[graphs])
     new = union.take_edges(models)
     members = new.members.copy()
-    members[new.offsets[:-1] + rng.integers(new.sizes)] = Walker(union, rng).near(models)
+    places = new.offsets[:-1] + rng.integers(new.sizes)
+    members[places] = np.where(stays[members[places]], members[places], Walker(union, rng).near(models))
     wish = Hypergraph.from_incidences(members, new.owners, union.num_nodes, new.num_edges)
     level, order = level.with_edges(wish.take_edges(np.flatnonzero(wish.sizes == new.sizes)))
     distinct = np.sort(level.union.edge_classes()[0])

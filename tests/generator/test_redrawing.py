@@ -127,6 +127,8 @@ def test_redrawing_keeps_connection_distinctness_the_hub_and_what_is_pinned(scal
         assert (new.hyperedges() != old.hyperedges()) or old in awkward
     egos = synthetic.generate("ego", 3, rng)
     assert all(map(validity.is_ego, redrawn(egos, 5, book=Lawbook(Limits(), (HubLaw([]),)))))
+    largest = max(egos, key=lambda each: each.num_edges)  # The others are brought up to its hyperedges.
+    assert all(map(validity.is_ego, redrawn(egos * 4, 5, [largest], Lawbook(Limits(), (HubLaw([]),)))))
     assert not any(map(validity.is_ego, redrawn(egos, 5)))
 
 
