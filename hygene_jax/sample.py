@@ -1,12 +1,13 @@
 """Draws new hypergraphs from a trained generator."""
 
+import collections
 import logging
 from collections.abc import Iterable
 
 from hygene_jax import api, formats
 from hygene_jax.errors import UserError
 from hygene_jax.hypergraph import Hypergraph
-from hygene_jax.runtime import cli
+from hygene_jax.runtime import cli, distributed
 from hygene_jax.sampling import DEFAULT_COUNT
 
 logger = logging.getLogger("hygene_jax")
@@ -43,6 +44,7 @@ def main() -> None:
     parser.add_argument("--checkpoint", choices=["best", "latest"], default="best")
     formats.add_reading_flags(parser, "the --like, --from, --around or --annotate file")
     parser.add_argument("--output-format", choices=formats.WRITABLE)
+    distributed.add_arguments(parser)
     arguments = parser.parse_args()
 
     if (arguments.source is None) != (arguments.keep is None):
@@ -66,9 +68,12 @@ def main() -> None:
         inputs=[path, arguments.around],
     )
 
+    import jax
+
     from hygene_jax.runtime.startup import configure_process
 
     configure_process()
+    distributed.start(arguments)
     generator = api.load(arguments.workdir, arguments.checkpoint)
     formats.check_writable(arguments.output, arguments.output_format, coordinates=generator.has_coordinates)
     if arguments.annotate:
@@ -87,9 +92,14 @@ def main() -> None:
             steering=arguments.steering and arguments.steering == "on",
             redraws=arguments.redraws,
             progress=True,
+            shared=jax.process_count() > 1,
         )
-    formats.write(samples, arguments.output, arguments.output_format)
-    logger.info("Wrote %d sample(s) from step %d to %s", count, generator.step, arguments.output)
+    if jax.process_index() == 0:
+        formats.write(samples, arguments.output, arguments.output_format)
+        logger.info("Wrote %d sample(s) from step %d to %s", count, generator.step, arguments.output)
+    else:
+        collections.deque(samples, maxlen=0)
+    distributed.finish()
 
 
 if __name__ == "__main__":

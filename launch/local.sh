@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Trains as several CPU processes on this machine, joined over loopback: a rehearsal for a cluster.
 #   launch/local.sh 2 2 --config=configs/tree.py:smoke --workdir=runs/two
-# Optional variables: PYTHON (python), PORT (a free one).
+# Optional variables: PYTHON (python), PORT (a free one), HYGENE_COMMAND (train; or sample).
 set -euo pipefail
 
 dry_run=false
@@ -20,7 +20,7 @@ stop_all() { kill -TERM ${pids[@]+"${pids[@]}"} 2>/dev/null || true; }
 trap stop_all INT TERM
 
 for ((id = 0; id < processes; id++)); do
-  command=("$python" -m hygene_jax.train "--coordinator=127.0.0.1:$port" "--process-count=$processes"
+  command=("$python" -m "hygene_jax.${HYGENE_COMMAND:-train}" "--coordinator=127.0.0.1:$port" "--process-count=$processes"
     "--process-id=$id" "--cpu-devices=$devices" "$@")
   if $dry_run; then
     printf '%q ' "${command[@]}"; echo

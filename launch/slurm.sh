@@ -20,7 +20,7 @@ if [[ ${1:-} == --dry-run ]]; then dry_run=true; shift; fi
 # Some Slurm versions do not pass --cpus-per-task on to srun. Tasks end by themselves when one fails;
 # if Slurm ended them, their status could be taken for the time limit's.
 command=(srun --label --kill-on-bad-exit=0 "--cpus-per-task=${SLURM_CPUS_PER_TASK:-8}"
-  "${PYTHON:-python}" -m hygene_jax.train --cluster=slurm "$@")
+  "${PYTHON:-python}" -m "hygene_jax.${HYGENE_COMMAND:-train}" --cluster=slurm "$@")
 if $dry_run; then
   printf '%q ' "${command[@]}"; echo
   exit

@@ -23,6 +23,8 @@ _MEMBERS_A_PLACE = 6
 _PARTNERS, _DESCRIBED = 62, 3
 # The hyperedges of a busier node are not searched for overlaps, which would take the square of its degree.
 _BUSIEST = 1024
+# On very dense data a pass offers fewer places, to search no more hyperedges than this.
+_MOST_SEARCHED = 30_000_000
 # A set of nodes is kept as so many words of bits: exactly in a small hypergraph, and hashed in a large one.
 _MOST_WORDS, _WORD = 16, 64
 _EXACT_DEGREES = range(1, 7)
@@ -47,7 +49,7 @@ class _Overlaps(NamedTuple):
 
 def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random.Generator) -> Offers:
     union, walker = scene.level.union, Walker(scene.level.union, rng)
-    places = _places(union, chosen, rng)
+    places = _places(union, _affordable(union, chosen, rng), rng)
     options = _options(walker, union.members[places.incidence], places.edge, rng)
     is_lost, present = options == LOST, options[:, [PRESENT]]
     options = np.where(is_lost, present, options)
@@ -72,6 +74,16 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
 
     lifts = _pair_degrees(overlaps, union.sizes[places.edge])
     return Offers(features, log_prior, options[..., None], places.edge, lifts, take)
+
+
+def _affordable(union: Hypergraph, chosen: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    sizes, star = union.sizes[chosen], np.minimum(union.degrees[union.members], _BUSIEST).mean()
+    searched = star * np.ceil(sizes / _MEMBERS_A_PLACE) @ (_OPTIONS + np.minimum(sizes, _PARTNERS))
+    return (
+        chosen & (rng.random(len(chosen)) * searched < _MOST_SEARCHED)
+        if searched > _MOST_SEARCHED
+        else chosen
+    )
 
 
 def _places(union: Hypergraph, chosen: np.ndarray, rng: np.random.Generator) -> _Places:

@@ -7,7 +7,7 @@ command can refuse its flags at once.
 import argparse
 import hashlib
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -111,6 +111,15 @@ def gather_hypergraphs(local: Sequence[Hypergraph]) -> list[Hypergraph]:
             sizes, members, rest = np.split(rest, [num_edges, num_edges + rest[:num_edges].sum()])
             hypergraphs.append(Hypergraph(int(num_nodes), offsets_of(sizes), members))
     return hypergraphs
+
+
+def in_turns(job: Callable[[int], Iterable[Hypergraph]], count: int) -> Iterator[Hypergraph]:
+    """What jobs 0 to `count - 1` make, in that order. The processes take one each at a time."""
+    import jax
+
+    for first in range(0, count, jax.process_count()):
+        own = first + jax.process_index()
+        yield from gather_hypergraphs(list(job(own)) if own < count else [])
 
 
 def _runtime_options(arguments: argparse.Namespace) -> dict[str, Any] | None:

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
+import jax
 import numpy as np
 from etils import epath
 from ml_collections import ConfigDict
@@ -19,6 +20,7 @@ from hygene_jax.hierarchy.level import NO_CLASS
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.interop import as_hypergraphs
 from hygene_jax.laws.lawbook import Lawbook
+from hygene_jax.runtime import distributed
 from hygene_jax.runtime.compilation import cached_compilation
 from hygene_jax.runtime.progress import progress_bar
 from hygene_jax.sampling import DEFAULT_COUNT, completion, stored
@@ -62,6 +64,7 @@ class Generator:
         steering: bool | None = None,
         redraws: int | None = None,
         progress: bool = False,
+        shared: bool = False,
     ) -> Iterator[Hypergraph]:
         """New hypergraphs: connected ones of `nodes` nodes, or with the component sizes of each in `like`.
 
@@ -71,6 +74,7 @@ class Generator:
         With `keep`, each in `like` is coarsened to that share of its nodes and grown back.
         `around` is one hypergraph that each sample holds exactly, with its ids and attributes.
         Samples have the attributes that were learned. `graph_class` asks for samples of that class.
+        If `shared`, all of JAX's processes make this call and do a part; process 0 gets the attributes.
         """
         for name, value, low, high in [
             ("count", count, 1, MAX_COUNT),
@@ -109,13 +113,31 @@ class Generator:
             )
             return sample.with_attributes(class_name=name, are_drawn=not sample.attributes)
 
+        # Each wave has noise of its own, so it does not matter which process draws it.
+        waves, distinct = (
+            list(in_waves(wishes, lambda each: sum(each.sizes))),
+            part and part.merge_repeats()[0],
+        )
+        of_attributes, *of_waves = *rng.spawn(1), rng, *rng.spawn(len(waves) - 1)
+        is_lead = not shared or jax.process_index() == 0
+        if shared and keep is None:
+            total = sum(sum(each.sizes) for wave in waves[:: jax.process_count()] for each in wave)
+
         def samples() -> Iterator[Hypergraph]:
             with (
-                progress_bar("Sampling", total, "node", progress) as bar,
+                progress_bar("Sampling", total, "node", progress and is_lead) as bar,
                 threadpool_limits(1),
                 cached_compilation(),
             ):
-                grown = sampler.samples(wishes, rng, hyperedges, bar.update, part and part.merge_repeats()[0])
+
+                def draw(wave: int) -> Iterator[Hypergraph]:
+                    return sampler.samples(waves[wave], of_waves[wave], hyperedges, bar.update, distinct)
+
+                grown = (
+                    distributed.in_turns(draw, len(waves))
+                    if shared
+                    else itertools.chain.from_iterable(map(draw, range(len(waves))))
+                )
                 if keep is not None:
                     streams = [
                         sampler.regrown(each, wish.graph_class, keep, rng, bar.update)
@@ -123,11 +145,11 @@ class Generator:
                     ]
                     grown = map(next, itertools.islice(itertools.cycle(streams), len(wishes)))
                 structures = map(whole, grown, wishes, isolated)
-                if not self._annotator:
+                if not (self._annotator and is_lead):
                     yield from structures
                     return
                 for wave in in_waves(structures, lambda each: each.num_nodes + each.num_edges):
-                    yield from self._annotator.annotate(wave, rng)
+                    yield from self._annotator.annotate(wave, of_attributes)
 
         return samples()
 

@@ -40,29 +40,28 @@ class Sampler:
 
     def samples(
         self,
-        wishes: Iterable[Wish],
+        wishes: Sequence[Wish],
         rng: np.random.Generator,
         hyperedges: int | None = None,
         progress: Callable[[int], object] = lambda nodes: None,
         part: Hypergraph | None = None,
     ) -> Iterator[Hypergraph]:
         """`progress` is told of nodes as they are made. Each first component begins with `part`, if given."""
-        for samples in in_waves(wishes, lambda each: sum(each.sizes)):
-            plan = self.planner.plan(samples, hyperedges, rng)
-            is_first = np.concatenate([np.arange(len(each.sizes)) == 0 for each in samples])
-            waves = in_waves(range(len(plan.nodes)), (plan.nodes + plan.distinct).__getitem__)
-            components = itertools.chain.from_iterable(
-                self._grown(
-                    self.planner.roots(plan, np.array(each), rng),
-                    None if plan.wanted is None else plan.wanted[each],
-                    rng,
-                    progress,
-                    parts=dict.fromkeys(np.flatnonzero(is_first[each]), part) if part else {},
-                )
-                for each in waves
+        plan = self.planner.plan(wishes, hyperedges, rng)
+        is_first = np.concatenate([np.arange(len(each.sizes)) == 0 for each in wishes])
+        waves = in_waves(range(len(plan.nodes)), (plan.nodes + plan.distinct).__getitem__)
+        components = itertools.chain.from_iterable(
+            self._grown(
+                self.planner.roots(plan, np.array(each), rng),
+                None if plan.wanted is None else plan.wanted[each],
+                rng,
+                progress,
+                parts=dict.fromkeys(np.flatnonzero(is_first[each]), part) if part else {},
             )
-            for wish in samples:
-                yield disjoint_union(list(itertools.islice(components, len(wish.sizes))))
+            for each in waves
+        )
+        for wish in wishes:
+            yield disjoint_union(list(itertools.islice(components, len(wish.sizes))))
 
     def regrown(
         self,

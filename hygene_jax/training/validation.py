@@ -115,10 +115,14 @@ class Validator:
         ) as bar:
 
             def drawn(settings: Settings) -> list[Hypergraph]:
-                return list(
-                    Sampler(self._grower, params, guidance, settings).samples(
-                        wishes, rng, progress=bar.update
+                return (
+                    list(
+                        Sampler(self._grower, params, guidance, settings).samples(
+                            wishes, rng, progress=bar.update
+                        )
                     )
+                    if wishes
+                    else []
                 )
 
             try:

@@ -132,6 +132,24 @@ def test_two_processes_match_one_survive_a_kill_and_hand_over_to_one_device(tmp_
     assert start(extended).wait() == 0 and latest_weights(extended)[0] == TINY["train.steps"]
 
 
+def test_two_processes_draw_the_samples_that_one_draws(trained, tmp_path):
+    program = "from hygene_jax import sample, sampling as s; import hygene_jax.sampling.sampler; "
+    program += "s.sampler._WAVE = 64; sample.main()"
+    command = [sys.executable, "-c", program, f"--workdir={trained}", "--count=5"]
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        pair = [
+            f"--coordinator=127.0.0.1:{probe.getsockname()[1]}",
+            "--process-count=2",
+            f"--output={tmp_path}/two.jsonl",
+        ]
+    flags = [*pair, "--process-id=0"], [*pair, "--process-id=1"], [f"--output={tmp_path}/one.jsonl"]
+    processes = [subprocess.Popen([*command, *each], cwd=ROOT) for each in flags]
+    assert [each.wait(200) for each in processes] == [0, 0, 0]
+    lines = (tmp_path / "two.jsonl").read_text().splitlines()
+    assert len(set(lines)) == 5 and lines == (tmp_path / "one.jsonl").read_text().splitlines()
+
+
 def test_four_devices_give_the_gradient_of_one():
     result = subprocess.run(
         [sys.executable, "-m", "tests.generator.four_devices"],
