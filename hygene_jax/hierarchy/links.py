@@ -9,7 +9,7 @@ from scipy import sparse
 from hygene_jax.hypergraph import Hypergraph, offsets_of, ranges
 
 # Pairs are not counted in larger hyperedges, which have too many.
-LARGEST_PAIRED = 256
+LARGEST_PAIRED = 96
 
 
 class LinkGraph(NamedTuple):

@@ -12,7 +12,7 @@ from hygene_jax.laws.law import Law
 
 
 class ClosedLaw(Law):
-    name, words = "closed", "with each subset of two or more of a hyperedge's nodes"
+    name, words = "closed", "closed under subsets of two or more nodes"
     smallest: ClassVar[int] = 2
 
     @classmethod
@@ -27,10 +27,11 @@ class ClosedLaw(Law):
 
     def imposed(self, hypergraph: Hypergraph) -> Hypergraph:
         """A hyperedge that lacks few subsets gets them. One that lacks most becomes a chain of pairs."""
-        if self.holds(hypergraph):
+        if self.holds(hypergraph) and hypergraph.degrees.all():
             return hypergraph
         edges: dict[Edge, None] = {}
-        for members in sorted(hypergraph.hyperedges(), key=len):
+        loose = [[node, (node or 2) - 1] for node in np.flatnonzero(hypergraph.degrees == 0).tolist()]
+        for members in sorted(hypergraph.hyperedges() + loose, key=len):
             faces = _faces(Edge(members), self.smallest)
             is_kept = len(members) <= 2 or 2 * sum(face in edges for face in faces) >= len(faces)
             waiting = [Edge(members)] if is_kept else list(map(Edge, itertools.pairwise(members)))
@@ -45,7 +46,7 @@ class ClosedLaw(Law):
 
 
 class LoopedLaw(ClosedLaw):
-    name, words, smallest = "looped", "with each subset of a hyperedge's nodes", 1
+    name, words, smallest = "looped", "closed under subsets", 1
 
 
 def _faces(edge: Edge, smallest: int) -> list[Edge]:

@@ -14,17 +14,18 @@ from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.lawbook import LAWS, Lawbook
 from hygene_jax.redrawing import edits, flips, members, regions
 from hygene_jax.redrawing.critic import Critic
-from hygene_jax.redrawing.offers import PRESENT, Lifts, Move, Offers, Scene, with_members
+from hygene_jax.redrawing.feedback import Feedback
+from hygene_jax.redrawing.offers import PRESENT, Move, Offers, Scene, with_members
 
 # A pass offers pieces in this share of the hyperedges, at first and at last. Changes made together clash.
 _SHARES = 0.5, 0.2
 # The critic is told of less and less noise over this share of the passes, and then of none.
 _COOLING = 0.5
-_PASSES_A_SURVEY, _RESIZING = 16, 0.5
+# Sizes and the number of hyperedges change over this share of them.
+_RESIZING = 0.5
+_PASSES_A_SURVEY = 16  # Of the regions.
 # Options that are this much less likely than the best are ruled out, as the network's rare classes are.
 _FLOOR = 0.005
-# A histogram's error acts on the log-odds at once, and again as its sum over the passes.
-_GAINS, _SUMMING, _STRONGEST = {"degrees": 3.0, "pair_degrees": 1.5}, 0.15, 6.0
 
 
 def move_for(census: Census) -> Move | None:
@@ -70,11 +71,8 @@ class Redrawer:
         level = dataclasses.replace(Level.finest([each.hypergraph for each in drafts]), final_edges=planned)
         copies = np.concatenate([each.copies for each in drafts])
         free = np.concatenate([np.arange(len(each.copies)) >= each.pinned for each in drafts])
-        sums = {
-            name: np.zeros((level.num_graphs, 0))
-            for name in _GAINS
-            if courses and (name == "degrees" or not is_flat)
-        }
+        histograms = ["degrees"] if is_flat else ["degrees", "pair_degrees"]
+        feedback = [Feedback(courses, name, level.num_graphs) for name in histograms if courses]
         for done in range(passes):
             if done < _RESIZING * passes and courses and not is_flat:
                 level, origins = edits.replenished(level, self._stays(level), rng)
@@ -86,23 +84,13 @@ class Redrawer:
                 level = edits.resized(level, sizes, self._stays(level), rng)
             if done % _PASSES_A_SURVEY == 0:
                 positions = regions.positions(level, self.critic.scales, rng)
-            chosen = free & (
-                is_flat | (rng.random(len(free)) < np.interp(done / passes, (_COOLING, 1), _SHARES))
-            )
+            share = np.interp(done / passes, (_COOLING, 1), _SHARES)
+            chosen = free & (is_flat | (rng.random(len(free)) < share))
             offers = self.move(Scene(level, copies, positions), chosen, rng)
             log_odds = offers.log_prior + self.critic.scores(offers, max(1 - done / (_COOLING * passes), 0))
-            for name in sums:
-                error = _GAINS[name] * course.shortfall(courses, level, name)
-                width = max(error.shape[1], sums[name].shape[1])
-                error, sums[name] = course.widened(error, width), course.widened(sums[name], width)
-                # Within the band there is no error, and what had been summed fades.
-                sums[name] = np.clip(
-                    sums[name] * np.where(error, 1, 1 - _SUMMING) + _SUMMING * error, -_STRONGEST, _STRONGEST
-                )
-                log_odds += _pulled(level, offers, name, np.clip(error + sums[name], -_STRONGEST, _STRONGEST))
-            level = self._taken(
-                level, offers, draw(np.where(self._is_barred(level, offers), -np.inf, log_odds), rng)
-            )
+            log_odds += sum(each.log_odds(level, offers) for each in feedback)
+            log_odds[self._is_barred(level, offers)] = -np.inf
+            level = self._taken(level, offers, draw(log_odds, rng))
             progress((done + 1) / passes)
         pieces = np.split(copies, level.edge_offsets[1:-1])
         return [
@@ -133,31 +121,8 @@ class Redrawer:
             return edits.applied(level, wish, level.union.sizes)
 
         new = after(taken)
-        for law in self.book.laws:
-            if (
-                law.needs_checking
-                and not (
-                    holds := np.array([law.holds(new.hypergraph(graph)) for graph in range(new.num_graphs)])
-                ).all()
-            ):
+        for law in (law for law in self.book.laws if law.needs_checking):
+            holds = np.array([law.holds(new.hypergraph(graph)) for graph in range(new.num_graphs)])
+            if not holds.all():
                 new = after(taken := np.where(holds[level.edge_graph[offers.edge]], taken, PRESENT))
         return new
-
-
-def _pulled(
-    level: Level, offers: Offers, name: str, table: np.ndarray
-) -> Float[np.ndarray, "pieces options"]:
-    """The table's entries for the counts that each option raises, summed."""
-    nodes, (pieces, options) = offers.nodes, offers.log_prior.shape
-    option, count = offers.pair_degrees
-    if name == "degrees":
-        raised = level.union.degrees[nodes] + (nodes != nodes[:, [PRESENT]])
-        option, count = Lifts(np.repeat(np.arange(pieces * options), nodes.shape[2]), raised.ravel())
-    values = course.at_counts(table, count, level.edge_graph[offers.edge][option // options])
-    total = np.bincount(option, values, pieces * options).reshape(pieces, options)
-    # A place in a large hyperedge raises many pair degrees, which would drown the critic.
-    return (
-        total
-        if name == "degrees"
-        else total / np.sqrt(np.maximum(level.union.sizes[offers.edge, None] - 1, 1))
-    )

@@ -30,7 +30,6 @@ from hygene_jax.runtime.compilation import cached_compilation, compiling_ahead
 from hygene_jax.runtime.stopping import StopSignals
 from hygene_jax.sampling import stored
 from hygene_jax.sampling.growth import Grower
-from hygene_jax.sampling.guidance import Guidance
 from hygene_jax.training.census import take_census
 from hygene_jax.training.guidance import learn_guidance
 from hygene_jax.training.journal import Journal
@@ -164,6 +163,7 @@ def _train_in(
     )
     if settings.laws:
         logger.info("Laws that every sample will keep: %s", "; ".join(Lawbook.of(census).in_words()))
+    has_steps_left = start != schedule.end
     devices = [jax.devices().index(device) for device in jax.local_devices()]
     with StopSignals() as stop:
         with (
@@ -177,7 +177,9 @@ def _train_in(
             loop.run(make_step(grower.process, settings), to_devices(state), start, batches)
         if is_lead:
             stop.unless_stopped(lambda: attributes.fit(dataset.as_read, settings, workdir))
-        verdict = stop.unless_stopped(lambda: _conclude(workdir, dataset, grower, validator, results))
+        verdict = stop.unless_stopped(
+            lambda: _conclude(workdir, dataset, grower, validator, has_steps_left, results)
+        )
     distributed.finish()
     return verdict or []
 
@@ -197,15 +199,16 @@ def _weights_of(teacher: Workdir, names: Names, template: Params) -> Params:
 
 
 def _conclude(
-    workdir: Workdir, dataset: Dataset, grower: Grower, validator: Validator, results: bool
+    workdir: Workdir, dataset: Dataset, grower: Grower, validator: Validator, has_trained: bool, results: bool
 ) -> list[str]:
     (best, params), settings, guidance = (
         stored.read_weights(workdir, grower.process.names),
         grower.settings,
-        Guidance(),
+        stored.read_guidance(workdir),
     )
     logger.info("Training has ended; the weights of step %d did best on the held-out data", best)
-    if (settings.steering or settings.redraws) and not workdir.began_in_format_1:
+    is_wanted = (settings.steering or settings.redraws) and not workdir.began_in_format_1
+    if is_wanted and (has_trained or not guidance.courses):
         logger.info("Learning how to steer and redraw samples")
         guidance = learn_guidance(dataset, grower.census, settings)
         if jax.process_index() == 0:

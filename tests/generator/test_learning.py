@@ -5,6 +5,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy.stats import ks_2samp
 
 import hygene_jax
 from hygene_jax.config.settings import TrainSettings
@@ -48,6 +49,28 @@ def test_a_class_steers_the_structure(tmp_path):
         np.mean([(each.degrees.max() > 6) == (each.attributes.class_name == "star") for each in samples])
         > 0.9
     )
+
+
+def test_a_trained_model_steers_and_redraws_and_so_does_its_export(tmp_path):
+    """Also on a hyperedge and a hub that are far larger than the rest."""
+    rng = np.random.default_rng(0)
+    lists = random_connected(rng, 150, 300, 3).hyperedges()
+    real = Hypergraph.from_hyperedges(
+        [*lists, range(120), *([0, node] for node in range(60, 150))]
+    ).merge_repeats()[0]
+    settings = QUICK | {"train.steps": 30, "redraws": 40}
+    hygene_jax.fit(real, tmp_path / "run", "custom:smoke", settings, results=False).export(
+        tmp_path / "export"
+    )
+    generator = hygene_jax.load(tmp_path / "export")
+    [guided], [grown] = (
+        generator.sample(like=real, **wishes) for wishes in ({}, {"steering": False, "redraws": 0})
+    )
+    for counts in (lambda h: h.sizes, lambda h: h.degrees):
+        assert ks_2samp(counts(guided), counts(real)).statistic < min(
+            0.1, ks_2samp(counts(grown), counts(real)).statistic
+        )
+    assert guided.sizes.max() > 100 > grown.sizes.max()
 
 
 def test_a_small_set_keeps_the_weights_from_before_it_is_memorised(tmp_path):
