@@ -22,9 +22,10 @@ HOST = (
     "evaluation",
     "hierarchy",
     "laws",
+    "redrawing",
     "batching",
 )
-GENERATOR = ("hierarchy", "laws", "batching", "networks", "absorbing", "edm", "sampling")
+GENERATOR = ("hierarchy", "laws", "redrawing", "batching", "networks", "absorbing", "edm", "sampling")
 
 
 def imports_of(file):

@@ -56,7 +56,7 @@ class Course(NamedTuple):
         """From one coarsening of those components, finest level first."""
         stages, graphs = np.array([_stage(level) for level in levels]).T, np.arange(levels[0].num_graphs)
         wanted = np.arange(int(stages.max()) + 2)
-        places = np.array([np.interp(wanted, each, np.arange(len(each))) for each in stages])
+        places = np.array([np.interp(wanted, each, range(len(levels))) for each in stages])
         shares = {"pair_degrees": _reaching(levels[0], "pair_degrees")[0][:, None]}
         for name in _GAINS:
             tables = [_reaching(level, name)[0] for level in levels]

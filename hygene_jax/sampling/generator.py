@@ -118,7 +118,7 @@ class Generator:
             list(in_waves(wishes, lambda each: sum(each.sizes))),
             part and part.merge_repeats()[0],
         )
-        of_attributes, *of_waves = *rng.spawn(1), rng, *rng.spawn(len(waves) - 1)
+        [of_attributes], of_waves = rng.spawn(1), [rng, *rng.spawn(len(waves) - 1)]
         is_lead = not shared or jax.process_index() == 0
         if shared and keep is None:
             total = sum(sum(each.sizes) for wave in waves[:: jax.process_count()] for each in wave)

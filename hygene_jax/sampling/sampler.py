@@ -1,7 +1,7 @@
 """Planning, growing and finishing samples, a bounded wave at a time."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
