@@ -11,6 +11,8 @@ from hygene_jax.hierarchy.links import pair_degrees
 from hygene_jax.hypergraph import Hypergraph, disjoint_union
 
 UNLIMITED = 2**31 - 1
+# The most that two nodes share is a bound only if so many pairs reach it. Otherwise it is where a tail ends.
+_PAIRS_AT_A_BOUND = 20
 
 
 class Limits(NamedTuple):
@@ -60,6 +62,7 @@ class Census:
         distinct, copies = zip(*(part.merge_repeats() for part in parts), strict=True)
         pooled, edges = np.concatenate(copies), [part.num_edges for part in distinct]
         many = np.sort(pooled[pooled >= MANY_COPIES])
+        shared = np.bincount(pair_degrees(disjoint_union(distinct)).data, minlength=1)
         spans = {
             "size": np.concatenate([part.sizes for part in distinct]),
             "degree": np.concatenate([part.degrees for part in distinct]),
@@ -68,7 +71,7 @@ class Census:
         limits = Limits(
             **{f"min_{name}": int(values.min()) for name, values in spans.items()},
             **{f"max_{name}": int(values.max()) for name, values in spans.items()},
-            max_shared=int(pair_degrees(disjoint_union(distinct)).data.max(initial=1)),
+            max_shared=len(shared) - 1 if shared[-1] >= _PAIRS_AT_A_BOUND else UNLIMITED,
             max_copies=int(min(pooled.max(), MANY_COPIES)),
             mean_of_many=float(many.mean()) if len(many) else MANY_COPIES,
             max_nodes=max(part.num_nodes for part in parts),

@@ -77,7 +77,7 @@ def training_plan(hypergraphs: Sequence[Hypergraph]) -> list[str]:
         for law in find_laws(part for each in filled for part in each.components() if part.num_edges)[0]
     )
     sentences = {
-        f"Keeps the ranges of sizes, degrees and overlaps{laws and ', and these laws: '}{laws}.": True,
+        f"Keeps the ranges of sizes and degrees in every sample{laws and ', and these laws: '}{laws}.": True,
         f"Trains on {len(filled) - whole:,} hypergraphs and validates on the other {whole}.": whole,
         f"Holds out one node in {REGION_PART} of {in_part} hypergraph(s), to validate on.": in_part,
         f"Treats each of the {parts:,} connected components as an example.": parts > len(filled),

@@ -15,7 +15,7 @@ from hygene_jax.hierarchy.level import Level
 from hygene_jax.hierarchy.links import pair_degrees
 
 # Histograms have a bin for each count up to 32, and then sixteen in every doubling.
-_MARKS = np.append(np.arange(32), np.round(32 * 2 ** (np.arange(16 * 20) / 16)))
+_MARKS = np.append(np.arange(32), np.round(32 * 2 ** (np.arange(16 * 20) / 16))).astype(float)
 _STAGES_A_DOUBLING = 4
 # Levels with fewer nodes differ too much from one coarsening to the next.
 FEWEST_NODES = 16

@@ -46,16 +46,16 @@ def mended(
                 logger.warning(
                     "A sample keeps the ranges but is not %s: these weights cannot do both.", law.words
                 )
-    if not _is_within(hypergraph, book.limits, edge_counts):
+    if needs_mending := not _is_within(hypergraph, book.limits, edge_counts):
         mender = _Mender(hypergraph, book, pinned, random.Random(int(rng.integers(2**63))))
         mender.connect(hypergraph.component_labels())
         if not pinned:
             mender.recount(min(max(hypergraph.num_edges, edge_counts[0]), edge_counts[-1]))
         mender.even_out()
         hypergraph = mender.hypergraph()
-    # Without cycles, or on a surface, the bound holds by itself. Exchanges would break a closure.
-    if all(law.pins_hub for law in book.laws):
-        hub = int(hypergraph.degrees.argmax()) if book.laws else None
+    # Trees and surfaces keep the bound by themselves. Exchanges would break a closure, unless mending has.
+    if needs_mending or all(law.pins_hub for law in book.laws):
+        hub = int(hypergraph.degrees.argmax()) if any(law.pins_hub for law in book.laws) else None
         hypergraph = within_sharing(hypergraph, book.limits, hub, pinned, rng)
     return hypergraph
 

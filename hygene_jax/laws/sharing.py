@@ -12,7 +12,7 @@ from hygene_jax.laws.editing import Edge, Edit, Editor
 
 logger = logging.getLogger(__name__)
 
-_TRIES, _FURTHEST_STEPS = 2000, 6
+_PATIENCE, _FURTHEST_STEPS = 2000, 6
 
 
 def within_sharing(
@@ -25,18 +25,15 @@ def within_sharing(
     if not (crowded := np.transpose(shared.coords)[shared.data > limits.max_shared].tolist()):
         return hypergraph
     editor, rng = _Exchanges(hypergraph, limits, hub, pinned), random.Random(int(seed.integers(2**63)))
+    idle = 0
     for pair in crowded:
-        for _ in range(_TRIES):
-            if len(editor.common(*pair)) <= limits.max_shared:
-                break
+        while len(editor.common(*pair)) > limits.max_shared and (idle := idle + 1) < _PATIENCE:
             leaver, editor.other = rng.sample(pair, 2)
             if edit := editor.propose(leaver, rng):
                 editor.apply(edit)
-        else:
-            logger.warning(
-                "Two nodes of a sample share over %d hyperedges: the ranges allow no other.",
-                limits.max_shared,
-            )
+                idle = 0
+    if idle:
+        logger.warning("Two nodes of a sample share over %d hyperedges: no move mends it.", limits.max_shared)
     return Hypergraph.from_hyperedges(editor.edges)
 
 
@@ -48,7 +45,7 @@ class _Exchanges(Editor):
         self._limits, self._hub, self._pinned = limits, hub, set(list(self.edges)[:pinned])
 
     def common(self, one: int, other: int) -> list[Edge]:
-        return [edge for edge in min(self.stars[one], self.stars[other], key=len) if {one, other} <= edge]
+        return list(self.stars[one].keys() & self.stars[other].keys())
 
     def propose(self, node: int, rng: random.Random) -> Edit | None:
         """Where degrees leave no room, the two nodes change places."""

@@ -233,6 +233,8 @@ def test_two_nodes_come_to_share_no_more_than_in_the_data(nodes, degrees):
     result = mended(start, book, range(len(band), len(band) + 1), np.random.default_rng(0))
     check_ranges(result, book.limits)
     assert result.num_edges == len(band) and Census.of([[start]], {}).limits.max_shared == 3
+    tail = Hypergraph.from_hyperedges([*band, *([0, 1, node] for node in range(10, 14))])
+    assert Census.of([[tail]], {}).limits.max_shared == Limits().max_shared
 
 
 def closure(hyperedges, smallest):

@@ -58,7 +58,7 @@ def test_a_trained_model_steers_and_redraws_and_so_does_its_export(tmp_path):
     real = Hypergraph.from_hyperedges(
         [*lists, range(120), *([0, node] for node in range(60, 150))]
     ).merge_repeats()[0]
-    settings = QUICK | {"train.steps": 30, "redraws": 40}
+    settings = {"train.steps": 16, "redraws": 40, "batch.size": 4096, "batch.max_size": 4096}
     hygene_jax.fit(real, tmp_path / "run", "custom:smoke", settings, results=False).export(
         tmp_path / "export"
     )
@@ -67,8 +67,8 @@ def test_a_trained_model_steers_and_redraws_and_so_does_its_export(tmp_path):
         generator.sample(like=real, **wishes) for wishes in ({}, {"steering": False, "redraws": 0})
     )
     for counts in (lambda h: h.sizes, lambda h: h.degrees):
-        assert ks_2samp(counts(guided), counts(real)).statistic < min(
-            0.1, ks_2samp(counts(grown), counts(real)).statistic
+        assert ks_2samp(counts(guided), counts(real), method="asymp").statistic < min(
+            0.1, ks_2samp(counts(grown), counts(real), method="asymp").statistic
         )
     assert guided.sizes.max() > 100 > grown.sizes.max()
 
