@@ -16,13 +16,14 @@ from hygene_jax.datasets import synthetic
 from hygene_jax.defaults import PAPER_COARSENING
 from hygene_jax.evaluation import metrics, validity
 
-# With the laws off, so that what is scored is what the network learned.
+# With the laws off and by growth alone, so that what is scored is what the network learned.
 SHORT = {"train.steps": 1000, "train.validation_samples": 2, "laws": False}
+SHORT |= {"steering": False, "redraws": 0}
 # Two dozen calls a level, which is about twice what the default makes.
 EDM = {"diffusion.kind": "edm", "diffusion.steps": 12, "diffusion.churn": 4}
 PAIR_ORDER = [f"coarsening.{key}" for key in ("skip_probability", "cost_noise", "link_bias", "persistence")]
-# These come close to the tests for a valid tree and a valid ego.
-TELLING = ["nodes_beyond_edges", "may_touch_every_edge"]
+# It comes close to the test for a valid tree.
+TELLING = ["nodes_beyond_edges"]
 NARROW = {
     "model.width": 96,
     "model.layers": 6,
