@@ -59,6 +59,7 @@ def test_a_trained_model_steers_and_redraws_and_so_does_its_export(tmp_path):
         [*lists, range(120), *([0, node] for node in range(60, 150))]
     ).merge_repeats()[0]
     settings = {"train.steps": 16, "redraws": 40, "batch.size": 4096, "batch.max_size": 4096}
+    settings |= {"model.layers": 1, "diffusion.incidence_rounds": 4}
     hygene_jax.fit(real, tmp_path / "run", "custom:smoke", settings, results=False).export(
         tmp_path / "export"
     )
