@@ -8,6 +8,7 @@ import sys
 import jax
 import pytest
 
+from hygene_jax.runtime.compilation import skip_autotuning
 from hygene_jax.runtime.memory import keep_freed_memory
 
 PROGRAM = """
@@ -62,3 +63,17 @@ def test_the_cache_can_be_held_to_one_block(tmp_path):
     environment.pop("JAX_COMPILATION_CACHE_DIR", None)
     output = subprocess.check_output([sys.executable, "-c", SCOPED, tmp_path], env=environment, text=True)
     assert output.split() == ["True", "0", "1", "1"]
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ("", "--xla_gpu_autotune_level=0"),
+        ("--a", "--xla_gpu_autotune_level=0 --a"),
+        ("--xla_gpu_autotune_level=4",) * 2,
+    ],
+)
+def test_autotuning_is_off_unless_the_user_says(monkeypatch, given, expected):
+    monkeypatch.setenv("XLA_FLAGS", given)
+    skip_autotuning()
+    assert os.environ["XLA_FLAGS"] == expected

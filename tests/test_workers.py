@@ -14,7 +14,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from hygene_jax.errors import UserError
-from hygene_jax.runtime.workers import results_in_order
+from hygene_jax.runtime.workers import results_in_order, workers_to_feed
 from tests.conftest import ROOT
 
 
@@ -84,3 +84,13 @@ def test_workers_outlast_signals_to_the_group_but_not_the_trainer(tmp_path):
     result = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, **options)
     assert (result.returncode, len(result.stdout.split())) == (-signal.SIGKILL, 1)
     assert b"Traceback" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("platform", "devices", "cores", "expected"),
+    [("cpu", 1, 16, 1), ("gpu", 1, 16, 4), ("tpu", 8, 17, 2), ("gpu", 4, 2, 1)],
+)
+def test_idle_cores_feed_an_accelerator(monkeypatch, platform, devices, cores, expected):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(cores), raising=False)
+    monkeypatch.setattr("os.cpu_count", lambda: cores)
+    assert workers_to_feed(platform, devices) == expected

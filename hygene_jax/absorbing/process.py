@@ -91,9 +91,7 @@ class AbsorbingDiffusion:
         s = self.situation(batch, self.hide(batch, key))
         outputs, total = self.outputs(params, s), jnp.zeros(())
         for variable in self.variables:
-            truth = variable.truth(s, batch.decision)
-            # Where a patch has cut a hyperedge, the constraints may miss the truth.
-            likelihood = variable.belief(s, outputs).allowing(truth).log_probability(truth)
+            likelihood = variable.log_likelihood(s, outputs, batch.decision)
             counts = s.open[variable.name] & take(batch.rows.scored, variable.row(s))
             total += jnp.sum(likelihood * variable.weight(s), where=counts)
         return -total / jnp.maximum(batch.rows.real.sum(), 1)

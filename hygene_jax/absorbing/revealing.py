@@ -1,16 +1,18 @@
 """One round of sampling: which of a variable's open entries are drawn now."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from hygene_jax.absorbing.choice import uniform
 from hygene_jax.absorbing.situation import Situation, State
-from hygene_jax.absorbing.variable import Belief, Draw, Variable
+from hygene_jax.absorbing.variable import Draw, Variable
 from hygene_jax.networks.segments import group_sum, group_total, is_group_minimum, take
 
 
-def reveal_some(variable: Variable, s: Situation, belief: Belief, rounds_done: Array, key: Array) -> State:
+def reveal_some(variable: Variable, s: Situation, belief: Any, rounds_done: Array, key: Array) -> State:
     """Certain entries go at once. Of those that clash one goes at a time, unless that would take too long."""
     value_key, lots_key, withhold_key = jax.random.split(key, 3)
     is_open, count = s.open[variable.name], len(s.is_edge)

@@ -68,6 +68,8 @@ class Situation:
     # By variable: the entries to be predicted now, and the classes that the constraints leave to each.
     open: dict[str, Array] = dataclasses.field(default_factory=dict)
     allowed: dict[str, Array] = dataclasses.field(default_factory=dict)
+    # What more than one variable reads from the network's outputs.
+    worked_out: dict[str, Array] = dataclasses.field(default_factory=dict)
 
     def of_node(self, values: Array) -> Array:
         """From a value for each row to that of each incidence's node."""

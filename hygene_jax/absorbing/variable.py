@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -14,14 +14,6 @@ from hygene_jax.hierarchy.expansion import Decision
 
 # The network's outputs, [entries, width] for each head.
 Outputs = Mapping[str, Array]
-
-
-class Belief(Protocol):
-    """A distribution for each entry of a variable."""
-
-    def allowing(self, value: Array) -> Self: ...
-
-    def log_probability(self, value: Array) -> Array: ...
 
 
 class Clash(NamedTuple):
@@ -75,7 +67,13 @@ class Variable(abc.ABC):
         """What is known once these entries have these values."""
 
     @abc.abstractmethod
-    def belief(self, s: Situation, outputs: Outputs) -> Belief: ...
+    def belief(self, s: Situation, outputs: Outputs) -> Any:
+        """A distribution for each entry, such as a `Choice`."""
+
+    def log_likelihood(self, s: Situation, outputs: Outputs, decision: Decision) -> Array:
+        """Where a patch has cut a hyperedge, the constraints may miss the truth; so it is always allowed."""
+        truth = self.truth(s, decision)
+        return self.belief(s, outputs).allowing(truth).log_probability(truth)
 
     def clashes(self, s: Situation) -> list[Clash]:
         return []

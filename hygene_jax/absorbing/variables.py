@@ -29,7 +29,8 @@ from hygene_jax.networks.segments import (
 
 # At least this share of the nodes that can split do, which bounds the number of levels.
 _LEAST_GROWTH = 0.02
-_NODE_SPLIT_WEIGHT = 0.5
+# In the loss, times the root of the budget. The first few splits are rare, and set the size of every region.
+_NODE_SPLIT_WEIGHT, _HEAVIEST_NODE_SPLIT = 0.5, 4
 _STRONGEST_PULL, _STRONGEST_TILT, _BISECTIONS = 20, 6.0, 10
 _TINY, _TICKS = 1e-6, 2**16
 
@@ -144,6 +145,15 @@ def _division(s: Situation, outputs: Outputs) -> Division:
     return Division(outputs["division_odds"], means, outputs["division_scales"], s.bounds)
 
 
+def _division_log_likelihood(s: Situation, outputs: Outputs, decision: Decision) -> Array:
+    """For the hyperedges and the nodes at once, as it is the dearest part of the loss."""
+    if "division" not in s.worked_out:
+        of_nodes = jnp.where(decision.children > 1, decision.share, 1)
+        part = jnp.where(s.is_edge, decision.budget, of_nodes).astype(jnp.float32)
+        s.worked_out["division"] = _division(s, outputs).allowing(part).log_probability(part)
+    return s.worked_out["division"]
+
+
 def _edges_that_share(s: Situation, nodes: Array) -> Clash:
     """Hyperedges wait for one another if they hold one of these nodes, or its sibling."""
     return Clash(s.batch.incidences.edge, s.of_node(s.batch.rows.first_sibling), s.alive & s.of_node(nodes))
@@ -177,6 +187,9 @@ class EdgeBudget(Variable):
     def belief(self, s: Situation, outputs: Outputs) -> Division:
         return _division(s, outputs)
 
+    def log_likelihood(self, s: Situation, outputs: Outputs, decision: Decision) -> Array:
+        return _division_log_likelihood(s, outputs, decision)
+
     def clashes(self, s: Situation) -> list[Clash]:
         return [_edges_that_share(s, s.family_size > 1)]
 
@@ -201,15 +214,6 @@ class SplitBelief(NamedTuple):
 
     whether: Choice
     shares: Division
-
-    def allowing(self, value: Array) -> "SplitBelief":
-        return SplitBelief(
-            self.whether.allowing(jnp.sign(value)), self.shares.allowing(jnp.maximum(value, 1))
-        )
-
-    def log_probability(self, value: Array) -> Array:
-        of_share = self.shares.log_probability(jnp.maximum(value, 1))
-        return self.whether.log_probability(jnp.sign(value)) + jnp.where(value > 0, of_share, 0)
 
 
 class NodeSplit(Variable):
@@ -243,8 +247,13 @@ class NodeSplit(Variable):
             Choice.no_or_yes(outputs["node_splits"], s.allowed[self.name]), _division(s, outputs)
         )
 
+    def log_likelihood(self, s: Situation, outputs: Outputs, decision: Decision) -> Array:
+        splits = decision.children > 1
+        whether = self.belief(s, outputs).whether.allowing(splits).log_probability(splits)
+        return whether + jnp.where(splits, _division_log_likelihood(s, outputs, decision), 0)
+
     def weight(self, s: Situation) -> Array:
-        return jnp.full(s.budget.shape, _NODE_SPLIT_WEIGHT)
+        return jnp.minimum(_NODE_SPLIT_WEIGHT * jnp.sqrt(s.budget), _HEAVIEST_NODE_SPLIT)
 
     def draw(self, s: Situation, belief: SplitBelief, key: Array) -> tuple[Array, Array]:
         """Systematic sampling: each node keeps its own chance, and their number stays near its mean."""

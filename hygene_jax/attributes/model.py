@@ -31,8 +31,6 @@ from hygene_jax.workdir import RECORD, Workdir, claim, list_names, locate, open_
 logger = logging.getLogger(__name__)
 
 FOLDER, KIND = "attributes", "model of attributes"
-# A `train.steps` under this marks a trial run, in which no network here trains for longer either.
-_TRIAL_STEPS = 1000
 _UNLIMITED = 10**9
 _PLACES = "coordinates"
 
@@ -125,7 +123,7 @@ def fit(hypergraphs: Sequence[Hypergraph], settings: Settings, workdir: Workdir)
     if settings.data.repeats == "collapse" and any(each.attributes.columns() for each in hypergraphs):
         hypergraphs = [each.merge_repeats()[0] for each in hypergraphs]
     schema, folder = plan(hypergraphs, settings.data.attributes)[0], workdir.path / FOLDER
-    most_steps = settings.train.steps if 0 < settings.train.steps < _TRIAL_STEPS else _UNLIMITED
+    most_steps = settings.train.trial_steps or _UNLIMITED
     fingerprint = _fingerprint(hypergraphs, schema, most_steps, settings.seed) if schema else ""
     if (old := _opened(folder)) and old.data_fingerprint != fingerprint:
         old.checkpoint_folder.rmtree(missing_ok=True)

@@ -18,7 +18,7 @@ from hygene_jax.hierarchy.expansion import examples
 from hygene_jax.hierarchy.level import Level
 
 _PATCHES_PER_LEVEL = 8
-_TINY_LEVEL = 100
+_TINY_LEVEL = 10
 _SURVEY_ENTRIES = 30_000
 _TYPICAL_FILL = 0.95
 _LINK_TABLES = ("links", "spans", "triangles")

@@ -16,12 +16,17 @@ from hygene_jax.runtime.workers import results_in_order
 
 @contextlib.contextmanager
 def stream_batches(
-    parts: Sequence[Part], settings: Settings, survey: Survey, devices: Sequence[int], start: int
+    parts: Sequence[Part],
+    settings: Settings,
+    survey: Survey,
+    devices: Sequence[int],
+    start: int,
+    workers_per_device: int = 1,
 ) -> Iterator[Iterator[Batch]]:
     """The batches of steps `start`, `start + 1`, ..., with leading axes [devices, survey.per_step]."""
     first, skipped = divmod(start * survey.per_step, survey.chunk)
     jobs = ((chunk, device) for chunk in itertools.count(first) for device in devices)
-    workers = settings.train.workers_per_device * len(devices)
+    workers = workers_per_device * len(devices)
     with results_in_order(_chunk_maker, (parts, settings, survey), workers, jobs) as chunks:
         batches = (
             _stacked([batch_at(chunk, index) for chunk in of_devices], axis=0)

@@ -17,6 +17,7 @@ class Between(NamedTuple):
 
 
 MAX_REDRAWS = 10_000
+_TRIAL_STEPS = 1000
 Share = Annotated[float, Between(0, 1)]
 Count = Annotated[int, Between(0)]
 
@@ -108,7 +109,12 @@ class TrainSettings:
     validate_every: int = 2500
     validation_samples: int = 32
     log_every: int = 100
-    workers_per_device: int = 1
+    workers_per_device: Count = 0
+
+    @property
+    def trial_steps(self) -> int | None:
+        """A fixed length this short marks a trial, in which no other network trains for longer either."""
+        return self.steps if 0 < self.steps < _TRIAL_STEPS else None
 
 
 @dataclasses.dataclass(frozen=True)

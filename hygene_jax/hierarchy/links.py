@@ -53,13 +53,13 @@ class LinkGraph(NamedTuple):
         return (self.common == shared) & (shared <= 2) & ~pinches
 
 
+def paired(hypergraph: Hypergraph) -> Hypergraph:
+    return hypergraph.take_edges(np.flatnonzero(hypergraph.sizes <= LARGEST_PAIRED))
+
+
 def pair_degrees(hypergraph: Hypergraph) -> sparse.coo_array:
     """How many hyperedges each two neighbours share."""
-    small = (
-        hypergraph.take_edges(np.flatnonzero(hypergraph.sizes <= LARGEST_PAIRED))
-        .incidence_matrix()
-        .astype(np.int32)
-    )
+    small = paired(hypergraph).incidence_matrix().astype(np.int32)
     return sparse.triu(small @ small.T, 1)
 
 

@@ -1,14 +1,13 @@
 """Passes of redrawing: a Gibbs sampler over pieces, which also keeps to the training set's histograms."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from hygene_jax.datasets.census import Census
-from hygene_jax.hierarchy import course
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.lawbook import LAWS, Lawbook
@@ -16,6 +15,7 @@ from hygene_jax.redrawing import edits, flips, members, regions
 from hygene_jax.redrawing.critic import Critic
 from hygene_jax.redrawing.feedback import Feedback
 from hygene_jax.redrawing.offers import PRESENT, Move, Offers, Scene, with_members
+from hygene_jax.redrawing.portraits import FEWEST_INCIDENCES, Portrait, chosen_for
 
 # A pass offers pieces in this share of the hyperedges, at first and at last. Changes made together clash.
 _SHARES = 0.5, 0.2
@@ -23,9 +23,13 @@ _SHARES = 0.5, 0.2
 _COOLING = 0.5
 # Sizes and the number of hyperedges change over this share of them.
 _RESIZING = 0.5
-_PASSES_A_SURVEY = 16  # Of the regions.
+# So many times the passes are given to a component with a portrait to reach, and to a flat one, where a pass
+# can offer only about one link in ten.
+_LONGER, _LONGER_IF_FLAT = 2, 4
+_PASSES_A_SURVEY = 8  # Of the regions.
 # Options that are this much less likely than the best are ruled out, as the network's rare classes are.
 _FLOOR = 0.005
+_PLAUSIBLE = 1e-9
 
 
 def move_for(census: Census) -> Move | None:
@@ -33,7 +37,7 @@ def move_for(census: Census) -> Move | None:
     laws = [law for law in LAWS if law.name in census.laws]
     if any(law.bars_cycles for law in laws):
         return None
-    return flips.offers if any(law.births != "off" for law in laws) else members.offers
+    return flips.MOVE if any(law.births != "off" for law in laws) else members.MOVE
 
 
 def draw(
@@ -55,47 +59,75 @@ class Draft(NamedTuple):
 class Redrawer:
     move: Move
     critic: Critic
-    courses: Sequence[course.Course]
+    portraits: Sequence[Portrait]  # None of them, for the critic alone.
     book: Lawbook
 
     def redrawn(
         self,
         drafts: Sequence[Draft],
         planned: Int[np.ndarray, " graphs"],
+        classes: Int[np.ndarray, " graphs"],
         passes: int,
         rng: np.random.Generator,
         progress: Callable[[float], object] = lambda share: None,
     ) -> list[Draft]:
         """With `planned` distinct hyperedges, or nearly. `progress` is told of the share that is done."""
-        courses, is_flat = self.courses, self.move is flips.offers
-        level = dataclasses.replace(Level.finest([each.hypergraph for each in drafts]), final_edges=planned)
-        copies = np.concatenate([each.copies for each in drafts])
+        incidences = np.array([each.hypergraph.num_incidences for each in drafts])
+        is_large = (incidences >= FEWEST_INCIDENCES) & bool(self.portraits)
+        counts = passes * np.where(self.move.is_flat, _LONGER_IF_FLAT, np.where(is_large, _LONGER, 1))
+        result, done = list(drafts), 0.0
+        for has_portrait in np.unique(is_large).tolist():
+            group: list[int] = np.flatnonzero(is_large == has_portrait).tolist()
+            own = [drafts[each] for each in group]
+            level = Level.finest([each.hypergraph for each in own])
+            level = dataclasses.replace(level, final_edges=planned[group], classes=classes[group])
+            feedback = (
+                Feedback(chosen_for(level, self.portraits, rng), level, self.move) if has_portrait else None
+            )
+            for state in self._passes(level, own, feedback, counts[group[0]], rng):
+                level, copies = state
+                progress(done := done + incidences[group].sum() / (incidences @ counts))
+            for graph, piece in enumerate(np.split(copies, level.edge_offsets[1:-1])):
+                result[group[graph]] = Draft(level.hypergraph(graph), piece, own[graph].pinned)
+        return result
+
+    def _passes(
+        self,
+        level: Level,
+        drafts: Sequence[Draft],
+        feedback: Feedback | None,
+        passes: int,
+        rng: np.random.Generator,
+    ) -> Iterator[tuple[Level, Int[np.ndarray, " hyperedges"]]]:
+        """The level after each pass, and the copies of its hyperedges."""
+        copies, is_flat = np.concatenate([each.copies for each in drafts]), self.move.is_flat
         free = np.concatenate([np.arange(len(each.copies)) >= each.pinned for each in drafts])
-        histograms = ["degrees"] if is_flat else ["degrees", "pair_degrees"]
-        feedback = [Feedback(courses, name, level.num_graphs) for name in histograms if courses]
         for done in range(passes):
-            if done < _RESIZING * passes and courses and not is_flat:
+            if done < _RESIZING * passes and not is_flat:
                 level, origins = edits.replenished(level, self._stays(level), rng)
                 copies, free = (
                     np.append(each, 1).astype(each.dtype).take(origins, mode="clip")
                     for each in (copies, free)
                 )
-                sizes = np.where(free, course.wanted_sizes(courses, level, rng), level.union.sizes)
-                level = edits.resized(level, sizes, self._stays(level), rng)
+                if feedback:
+                    sizes = np.where(free, edits.sizes_like(level, feedback.sizes, rng), level.union.sizes)
+                    level = edits.resized(level, sizes, self._stays(level), rng)
             if done % _PASSES_A_SURVEY == 0:
-                positions = regions.positions(level, self.critic.scales, rng)
+                positions = regions.survey(level, self.critic.scales, rng).positions
+                if feedback:
+                    feedback.regions.survey(level, rng)
             share = np.interp(done / passes, (_COOLING, 1), _SHARES)
             chosen = free & (is_flat | (rng.random(len(free)) < share))
-            offers = self.move(Scene(level, copies, positions), chosen, rng)
+            offers = self.move.offers(Scene(level, copies, positions), chosen, rng)
             log_odds = offers.log_prior + self.critic.scores(offers, max(1 - done / (_COOLING * passes), 0))
-            log_odds += sum(each.log_odds(level, offers) for each in feedback)
+            if feedback:
+                log_odds[:, 1:][
+                    log_odds[:, 1:] < log_odds.max(axis=1, keepdims=True) + np.log(_PLAUSIBLE)
+                ] = -np.inf
+                log_odds += feedback.log_odds(level, offers, rng)
             log_odds[self._is_barred(level, offers)] = -np.inf
             level = self._taken(level, offers, draw(log_odds, rng))
-            progress((done + 1) / passes)
-        pieces = np.split(copies, level.edge_offsets[1:-1])
-        return [
-            Draft(level.hypergraph(graph), pieces[graph], each.pinned) for graph, each in enumerate(drafts)
-        ]
+            yield level, copies
 
     def _stays(self, level: Level) -> Bool[np.ndarray, " nodes"]:
         degrees, has_hub = level.union.degrees, any(law.pins_hub for law in self.book.laws)
@@ -109,14 +141,14 @@ class Redrawer:
             level.union.degrees[offers.nodes] >= self.book.limits.max_degree
         )
         is_barred = breaks.any(axis=2)
-        option, count = offers.pair_degrees
-        is_barred.ravel()[option[count > self.book.limits.max_shared]] = True
+        if shared := offers.lifts.get("pair_degrees"):
+            is_barred.ravel()[shared.option[shared.raised > self.book.limits.max_shared]] = True
         return is_barred & (offers.nodes != present).any(axis=2)
 
     def _taken(self, level: Level, offers: Offers, taken: np.ndarray) -> Level:
         def after(taken: np.ndarray) -> Level:
             wish = with_members(level.union, offers.take(taken))
-            if self.move is flips.offers:  # They keep apart, so they do no harm together.
+            if self.move.is_flat:
                 return dataclasses.replace(level, union=wish)
             return edits.applied(level, wish, level.union.sizes)
 

@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 from jaxtyping import Bool, Int
 
+from hygene_jax.hierarchy.histograms import MARKS, Table
 from hygene_jax.hierarchy.level import Level, rank_in_group
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.redrawing.walks import Walker
@@ -28,6 +29,18 @@ def applied(level: Level, wish: Hypergraph, sizes: Int[np.ndarray, " hyperedges"
         if not (is_new & harms).any():
             return dataclasses.replace(level, union=new)
         is_new &= ~harms
+
+
+def sizes_like(level: Level, wanted: Table, rng: np.random.Generator) -> Int[np.ndarray, " hyperedges"]:
+    """Sizes in the same order as the hyperedges' own, but spread as in these histograms."""
+    sizes, graphs, wanted = level.union.sizes, level.edge_graph, np.pad(wanted, [(0, 0), (0, 1)])
+    larger = np.empty(len(sizes))
+    larger[np.lexsort([rng.random(len(sizes)), -sizes, graphs])] = np.arange(len(sizes))
+    share = (larger - level.edge_offsets[graphs] + 0.5) / level.edge_counts[graphs]
+    # Each row of shares falls from 1 to 0, so all can be searched as one rising sequence.
+    rising = (2 * np.arange(level.num_graphs)[:, None] - wanted).ravel()
+    mark = np.searchsorted(rising, 2 * graphs - share) - graphs * wanted.shape[1] - 1
+    return np.clip(sizes, MARKS[mark], MARKS[mark + 1] - 1).astype(np.int64)
 
 
 def resized(

@@ -1,42 +1,89 @@
-"""Favouring the options that bring a histogram into the course's band."""
+"""Favouring the options that bring each sample nearer to its portrait."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Float
 
-from hygene_jax.hierarchy import course
+from hygene_jax.hierarchy.histograms import Counts, at_counts, stacked
 from hygene_jax.hierarchy.level import Level
-from hygene_jax.redrawing.offers import PRESENT, Lifts, Offers
+from hygene_jax.redrawing import regions
+from hygene_jax.redrawing.counts import Tally
+from hygene_jax.redrawing.offers import PRESENT, LogOdds, Move, Offers
+from hygene_jax.redrawing.portraits import Portrait
+from hygene_jax.redrawing.roles import RoleFeedback
+from hygene_jax.redrawing.servo import Servo
 
-# An error acts on the log-odds at once, and again as its sum over the passes.
-_GAINS, _SUMMING, _STRONGEST = {"degrees": 3.0, "pair_degrees": 1.5}, 0.15, 6.0
+# Traces under this count as none.
+_FAINT = 0.007
+# Nothing is gained by joining nodes whose squared distance is more than so many times the usual.
+_FAR_ENOUGH = 2
+_TINY = 1e-20
+G = dict(tilt=0)
 
 
 class Feedback:
-    def __init__(self, courses: Sequence[course.Course], name: str, graphs: int) -> None:
-        self._courses, self._name, self._sum = courses, name, np.zeros((graphs, 0))
+    """For the hypergraphs of one level, with a portrait each."""
 
-    def log_odds(self, level: Level, offers: Offers) -> Float[np.ndarray, "pieces options"]:
-        """Call it once a pass. An option gains by each count that it raises to where too few are."""
-        error = _GAINS[self._name] * course.shortfall(self._courses, level, self._name)
-        error, before = (
-            course.widened(each, max(error.shape[1], self._sum.shape[1])) for each in (error, self._sum)
+    def __init__(self, portraits: Sequence[Portrait], level: Level, move: Move) -> None:
+        self.sizes = stacked([each.histograms["sizes"] for each in portraits])
+        self.regions = RegionFeedback(portraits, level)
+        self._parts: list[HistogramFeedback | RoleFeedback | RegionFeedback] = [
+            *(HistogramFeedback(portraits, name) for name in move.histograms),
+            *([] if move.is_flat else [RoleFeedback(portraits, level)]),
+            self.regions,
+        ]
+
+    def log_odds(self, level: Level, offers: Offers, rng: np.random.Generator) -> LogOdds:
+        """Call it once a pass."""
+        tally = Tally(level, rng)
+        return np.sum([each.log_odds(tally, offers) for each in self._parts], axis=0)
+
+
+class HistogramFeedback:
+    """An option gains by each count that it raises to where too few are."""
+
+    def __init__(self, portraits: Sequence[Portrait], name: str) -> None:
+        self._name, self._servo = name, Servo(name)
+        self._wanted = stacked([each.histograms[name] for each in portraits])
+
+    def log_odds(self, tally: Tally, offers: Offers) -> LogOdds:
+        error = tally.histograms(self._name, self._wanted.shape[1] + 1).shortfall(self._wanted)
+        lifts, (pieces, options) = offers.lifts[self._name], offers.log_prior.shape
+        graphs = tally.level.edge_graph[offers.edge][lifts.option // options]
+        gains = at_counts(self._servo.force(error), Counts(lifts.raised, graphs))
+        return lifts.weight * np.bincount(lifts.option, gains, pieces * options).reshape(pieces, options)
+
+
+class RegionFeedback:
+    """At a scale whose regions are too faint, an option gains by joining nodes that lie near; and conversely."""
+
+    def __init__(self, portraits: Sequence[Portrait], level: Level) -> None:
+        traces = np.array([each.traces for each in portraits])
+        larger = (level.final_nodes / [each.nodes for each in portraits])[:, None]
+        # A larger hypergraph has more regions. Of distinct ones, the trace counts all but one.
+        first = np.minimum(traces, 1) * (larger > 1)
+        wanted = (traces + first) * larger - first
+        self._scales = regions.SCALES[: max((wanted.max(axis=0) > _FAINT).sum(), 1)]
+        self._wanted, self._servo = np.maximum(wanted[:, : len(self._scales)], _FAINT), Servo("traces")
+
+    def survey(self, level: Level, rng: np.random.Generator) -> None:
+        """Call it before the first pass, and then now and again."""
+        self._positions, traces = regions.survey(level, self._scales, rng, by_size=True)
+        self._forces = self._servo.force(
+            np.log(self._wanted / np.maximum(traces, _FAINT)) * (np.array(self._scales) / 12) ** -G["tilt"]
         )
-        # Within the band there is no error, and what had been summed fades.
-        self._sum = np.clip(
-            before * np.where(error, 1, 1 - _SUMMING) + _SUMMING * error, -_STRONGEST, _STRONGEST
-        )
-        table, (pieces, options) = np.clip(error + self._sum, -_STRONGEST, _STRONGEST), offers.log_prior.shape
-        option, raised = _degrees(level, offers) if self._name == "degrees" else offers.pair_degrees
-        gains = course.at_counts(table, raised, level.edge_graph[offers.edge][option // options])
-        total = np.bincount(option, gains, pieces * options).reshape(pieces, options)
-        if self._name == "degrees":
-            return total
-        # A place in a large hyperedge raises many pair degrees, which would drown the critic.
-        return total / np.sqrt(np.maximum(level.union.sizes[offers.edge, None] - 1, 1))
 
+    def log_odds(self, tally: Tally, offers: Offers) -> LogOdds:
+        graphs, total = tally.level.edge_graph[offers.edge], np.zeros(offers.log_prior.shape)
 
-def _degrees(level: Level, offers: Offers) -> Lifts:
-    raised = level.union.degrees[offers.nodes] + (offers.nodes != offers.nodes[:, [PRESENT]])
-    return Lifts(np.repeat(np.arange(offers.log_prior.size), raised.shape[2]), raised.ravel())
+        def usual(values: np.ndarray) -> np.ndarray:
+            return (np.bincount(graphs, values) / np.maximum(np.bincount(graphs), 1))[graphs, None] + _TINY
+
+        for forces, positions in zip(self._forces.T, self._positions.values(), strict=True):
+            lengths, force = offers.squared_lengths(positions), forces[graphs, None]
+            lengths = np.minimum(
+                lengths / usual(lengths[:, PRESENT]), np.where(force > 0, np.inf, _FAR_ENOUGH)
+            )
+            total -= force * np.log1p(lengths) / 2
+        sizes = tally.level.union.sizes[offers.edge]
+        return total * sizes[:, None] / usual(sizes)

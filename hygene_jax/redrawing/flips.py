@@ -4,13 +4,16 @@ In a graph the triangles are those of its edges. The diagonal's ends are `near`,
 """
 
 import numpy as np
-from jaxtyping import Bool
+from jaxtyping import Bool, Int
 from scipy import sparse
 
 from hygene_jax.hierarchy.links import LinkGraph, kept_apart
-from hygene_jax.hypergraph import offsets_of
-from hygene_jax.redrawing.offers import Lifts, Offers, Scene
+from hygene_jax.hypergraph import node_codes, offsets_of
+from hygene_jax.redrawing.offers import Lifts, Move, Offers, Scene, squared_norms
 
+_SMOOTHINGS = 1, 4, 16, 48  # Rounds.
+# A flip changes four degrees at once.
+_DEGREES_WEIGHT = 0.25
 _EXACT_DEGREES = range(2, 9)
 # The neighbours that a node of a flat surface has, inside it and on its rim.
 _FLAT, _FLAT_ON_RIM = 6, 4
@@ -21,8 +24,8 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
     count, is_graph = union.num_nodes, union.sizes.max() == 2
     holders = union.owners[links.spans[0]]
     if is_graph:
-        sides = links.triangles.ravel()
-        corners = np.tile(links.ends[:, links.triangles].sum(axis=(0, 1)) // 2, 3)
+        triangles = _faces(links, count)
+        sides, corners = triangles.ravel(), np.tile(links.ends[:, triangles].sum(axis=(0, 1)) // 2, 3)
         holders = np.bincount(links.span_links, holders).astype(np.int64)[sides]
     else:
         is_face = union.sizes[holders] == 3
@@ -98,6 +101,14 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
         common = pattern[nodes[..., 0].ravel()].multiply(pattern[nodes[..., 1].ravel()]).sum(axis=1)
         features[f"{name}s_common"] = common.reshape(-1, 2) - 2
 
+    unoffered = np.ones(len(faces), bool)
+    unoffered[sides[both[0]]] = False
+    # Whichever diagonal a piece has, its four corners get half a neighbour each.
+    halves = np.bincount(far.ravel(), minlength=count) / 2 - np.bincount(near.ravel(), minlength=count) / 2
+    features |= _far_features(
+        links.ends[:, unoffered], {"curvature": excess + halves, "rim": on_rim}, ends, others
+    )
+
     def take(taken: np.ndarray) -> np.ndarray:
         members, turns = union.members.copy(), taken > 0
         for side in range(1 if is_graph else 2):
@@ -107,5 +118,49 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
             ]
         return members
 
-    nothing = np.zeros(0, np.int64)
-    return Offers(features, np.zeros((len(ends), 2)), ends, holders[both[0]], Lifts(nothing, nothing), take)
+    def squared_lengths(positions: np.ndarray) -> np.ndarray:
+        return squared_norms(positions[ends[..., 0]] - positions[ends[..., 1]])
+
+    lifts = {"degrees": Lifts.of_degrees(union, ends)._replace(weight=_DEGREES_WEIGHT)}
+    return Offers(
+        features, np.zeros((len(ends), 2)), ends, holders[both[0]], lifts, None, squared_lengths, take
+    )
+
+
+def _far_features(
+    links: Int[np.ndarray, "2 links"], of_nodes: dict[str, np.ndarray], ends: np.ndarray, others: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Each value, smoothed over ever larger surroundings. A critic blind to those wears down the overall shape."""
+    values, features = np.column_stack(list(of_nodes.values())), {}
+    entries = np.ones(links.size), np.hstack([links, links[::-1]])
+    adjacency = sparse.csr_array(entries, (len(values), len(values)))
+    lazy_walk = (
+        sparse.csr_array(
+            adjacency / np.maximum(adjacency.sum(axis=1), 1)[:, None] + sparse.eye_array(len(values))
+        )
+        / 2
+    )
+    for rounds, more in zip(_SMOOTHINGS, np.diff([0, *_SMOOTHINGS]), strict=True):
+        for _ in range(more):
+            values = lazy_walk @ values
+        for name, smooth in zip(of_nodes, values.T, strict=True):
+            own, opposite = smooth[ends], smooth[others]
+            features |= {
+                f"{name}_{rounds}": (own + opposite).mean(axis=2),
+                f"{name}_{rounds}_across": (own - opposite).sum(axis=2) * rounds,
+                f"{name}_{rounds}_slope": (np.ptp(own, axis=2) - np.ptp(opposite, axis=2)) * rounds**0.5,
+            }
+    return features
+
+
+def _faces(links: LinkGraph, count: int) -> Int[np.ndarray, "3 faces"]:
+    """A planar graph's triangles, but for those that enclose a single node."""
+    codes, degrees = node_codes(np.arange(count)), np.bincount(links.ends.ravel(), minlength=count)
+    around = np.zeros_like(codes)
+    np.add.at(around, links.ends, codes[links.ends[::-1]])
+    # The three sides name every corner twice.
+    encloses = np.isin(codes[links.ends[:, links.triangles]].sum(axis=(0, 1)), 2 * around[degrees == 3])
+    return links.triangles[:, ~encloses]
+
+
+MOVE = Move(offers, ("degrees",), is_flat=True)

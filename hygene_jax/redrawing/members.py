@@ -13,23 +13,24 @@ from scipy import sparse
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.hierarchy.links import LARGEST_PAIRED
 from hygene_jax.hypergraph import Hypergraph, offsets_of, ranges
-from hygene_jax.redrawing.offers import PRESENT, Lifts, Offers, Scene
+from hygene_jax.redrawing.counts import BUSIEST
+from hygene_jax.redrawing.neighbours import WORD, Neighbours, size_of
+from hygene_jax.redrawing.offers import PRESENT, Lifts, Move, NewLinks, Offers, Scene, squared_norms
+from hygene_jax.redrawing.regions import directions
 from hygene_jax.redrawing.walks import LOST, Walker
 
 _OPTIONS = 6
 # A hyperedge offers one place for every so many members.
-_MEMBERS_A_PLACE = 6
+_MEMBERS_A_PLACE = 4
 # Overlaps are counted with as many partners as a word has bits for, and the first few are described singly.
 _PARTNERS, _DESCRIBED = 62, 3
-# The hyperedges of a busier node are not searched for overlaps, which would take the square of its degree.
-_BUSIEST = 1024
 # On very dense data a pass offers fewer places, to search no more hyperedges than this.
 _MOST_SEARCHED = 30_000_000
-# A set of nodes is kept as so many words of bits: exactly in a small hypergraph, and hashed in a large one.
-_MOST_WORDS, _WORD = 16, 64
 _EXACT_DEGREES = range(1, 7)
 # A hyperedge draws its own members slightly nearer. Noise of this size keeps the critic from reading that.
 _BLUR = 0.3
+# The scales that the critic may see, and how far counts as one unit at each.
+UNITS = {12: 0.3, 48: 0.15, 192: 0.08}
 
 
 class _Places(NamedTuple):
@@ -56,13 +57,21 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
     is_member = walker.stars[options.ravel(), np.repeat(places.edge, _OPTIONS)].reshape(options.shape) > 0
     overlaps, others = _overlaps(union, walker.stars, places, options), np.diff(places.partners.indptr)
     features, is_repeat, linked = _overlap_features(overlaps, others)
-    features |= _neighbour_features(scene.level, walker.stars, places, options, linked, rng)
+    of_neighbours, common = _neighbour_features(
+        Neighbours(union, scene.level.node_graph, rng), places, options, linked
+    )
+    features |= of_neighbours
     features |= _degree_features(scene, walker.stars, places, options)
 
+    means = _means_of_partners(places)
+
+    def squared_lengths(positions: np.ndarray) -> np.ndarray:
+        pointing = directions(positions)
+        return squared_norms(pointing[options] - (means @ pointing)[:, None])
+
     for scale, positions in scene.positions.items():
-        gaps = positions[options] - _mean_of_partners(places, positions)[:, None]
         blur = _BLUR * (1 + rng.exponential(size=options.shape))
-        features[f"distance_{scale}"] = np.log(np.einsum("pod,pod->po", gaps, gaps) + blur) / 2
+        features[f"distance_{scale}"] = np.log(squared_lengths(positions) / UNITS[scale] ** 2 + blur) / 2
     # A walk ends at a node in proportion to its other hyperedges.
     log_prior = -np.log(union.degrees[options] - (options == present))
     log_prior[is_lost | ((is_member | is_repeat) & (options != present))] = -np.inf
@@ -72,12 +81,38 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
         members[places.incidence] = options[np.arange(len(options)), taken]
         return members
 
-    lifts = _pair_degrees(overlaps, union.sizes[places.edge])
-    return Offers(features, log_prior, options[..., None], places.edge, lifts, take)
+    nodes, intersections = options[..., None], np.bitwise_count(overlaps.partners) + 1
+    lifts = {
+        "degrees": Lifts.of_degrees(union, nodes),
+        "pair_degrees": _pair_degrees(overlaps, union.sizes[places.edge]),
+        "intersections": Lifts(
+            overlaps.option, intersections, _usual_degrees(scene.level, places)[:, None] ** -0.5
+        ),
+    }
+    return Offers(
+        features,
+        log_prior,
+        nodes,
+        places.edge,
+        lifts,
+        _new_links(places, linked, common),
+        squared_lengths,
+        take,
+    )
+
+
+MOVE = Move(offers, ("degrees", "pair_degrees", "intersections"), is_flat=False)
+
+
+def _usual_degrees(level: Level, places: _Places) -> np.ndarray:
+    """The geometric mean over the incidences of each place's hypergraph."""
+    degrees, graphs = level.union.degrees, level.node_graph
+    logarithms = np.bincount(graphs, degrees * np.log(np.maximum(degrees, 1))) / np.bincount(graphs, degrees)
+    return np.exp(logarithms)[level.edge_graph[places.edge]]
 
 
 def _affordable(union: Hypergraph, chosen: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    sizes, star = union.sizes[chosen], np.minimum(union.degrees[union.members], _BUSIEST).mean()
+    sizes, star = union.sizes[chosen], np.minimum(union.degrees[union.members], BUSIEST).mean()
     searched = star * np.ceil(sizes / _MEMBERS_A_PLACE) @ (_OPTIONS + np.minimum(sizes, _PARTNERS))
     return (
         chosen & (rng.random(len(chosen)) * searched < _MOST_SEARCHED)
@@ -118,14 +153,14 @@ def _options(walker: Walker, present: np.ndarray, edge: np.ndarray, rng: np.rand
     return np.hstack([present, walker.to_node(np.where(centre == 0, near, back))])
 
 
-def _mean_of_partners(places: _Places, values: np.ndarray) -> np.ndarray:
+def _means_of_partners(places: _Places) -> sparse.csr_array:
     partners, counts = places.partners, np.diff(places.partners.indptr)
     shares = np.repeat(1 / np.maximum(counts, 1), counts).astype(np.float32)
-    return sparse.csr_array((shares, partners.indices, partners.indptr), partners.shape) @ values
+    return sparse.csr_array((shares, partners.indices, partners.indptr), partners.shape)
 
 
 def _overlaps(union: Hypergraph, stars: sparse.csr_array, places: _Places, options: np.ndarray) -> _Overlaps:
-    is_searched, nodes, partners = union.degrees <= _BUSIEST, options.ravel(), places.partners.copy()
+    is_searched, nodes, partners = union.degrees <= BUSIEST, options.ravel(), places.partners.copy()
     partners.data *= is_searched[partners.indices]
     partners.eliminate_zeros()
     held, asked = partners @ stars, np.flatnonzero(is_searched[nodes])
@@ -141,11 +176,11 @@ def _pair_degrees(overlaps: _Overlaps, sizes: np.ndarray) -> Lifts:
     counted = (overlaps.size <= LARGEST_PAIRED) & (sizes[overlaps.option // _OPTIONS] <= LARGEST_PAIRED)
     option, bits, pairs = overlaps.option[counted], overlaps.partners[counted], [np.zeros(0, np.int64)]
     while len(bits):
-        pairs.append(option * _WORD + np.bitwise_count((bits & -bits) - 1))
+        pairs.append(option * WORD + np.bitwise_count((bits & -bits) - 1))
         bits = bits & (bits - 1)
         option, bits = option[bits > 0], bits[bits > 0]
     keys, counts = np.unique(np.concatenate(pairs), return_counts=True)
-    return Lifts(keys // _WORD, counts + 1)
+    return Lifts(keys // WORD, counts + 1, np.maximum(sizes[:, None] - 1, 1) ** -0.5)
 
 
 def _overlap_features(
@@ -187,33 +222,23 @@ def _overlap_features(
     return features, total(is_inside & is_around) > 0, linked
 
 
+def _new_links(places: _Places, linked: np.ndarray, common: np.ndarray) -> NewLinks:
+    """The described partners stand for all that are not linked yet; if need be, linked ones do."""
+    old, partners = np.bitwise_count(linked)[..., None], places.described[:, None]
+    new = np.diff(places.partners.indptr)[:, None, None] - old
+    shares = (partners != LOST) * (1.001 - (linked[..., None] >> np.arange(_DESCRIBED) & 1))
+    weight = new * shares / np.maximum(shares.sum(axis=2, keepdims=True), 0.001)
+    return NewLinks(partners, weight, common + old + (new - 1) / 2)
+
+
 def _neighbour_features(
-    level: Level,
-    stars: sparse.csr_array,
-    places: _Places,
-    options: np.ndarray,
-    linked: np.ndarray,
-    rng: np.random.Generator,
-) -> dict[str, np.ndarray]:
-    """Each option's neighbours beyond the partners, and how many of them a partner has too."""
-    union, count = level.union, level.union.num_nodes
-    words, numbers = min(-(-level.node_counts.max() // _WORD), _MOST_WORDS), np.empty(count, np.int64)
-    numbers[np.argsort(level.node_graph + rng.random(count) / 2)] = np.arange(count)
-    word, bit = np.divmod(numbers % (words * _WORD), _WORD)
-    flag, of_edges = np.uint64(1) << bit.astype(np.uint64), np.zeros((union.num_edges, words), np.uint64)
-    np.bitwise_or.at(of_edges.reshape(-1), union.owners * words + word[union.members], flag[union.members])
-    near = np.bitwise_or.reduceat(of_edges[np.append(stars.indices, 0)], stars.indptr)[:count]
-    near[np.arange(count), word] &= ~flag
-    outside, present = ~of_edges[places.edge][:, None], options[:, [PRESENT]]
-    of_options = near[options] & outside
-
-    def size_of(sets: np.ndarray) -> np.ndarray:
-        return (np.bitwise_count(sets).reshape(-1, words) @ np.ones(words, np.float32)).reshape(
-            sets.shape[:-1]
-        )
-
+    neighbours: Neighbours, places: _Places, options: np.ndarray, linked: np.ndarray
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Each option's neighbours beyond the partners, and how many of them each described partner has too."""
+    near, outside = neighbours.of_nodes, ~neighbours.of_edges[places.edge][:, None]
+    of_options, commons = near[options] & outside, []
     # The present member is masked with its hyperedge, but to the other options it is a neighbour like any.
-    knows_present = (near[present, word[options]] & flag[options]) > 0
+    knows_present = neighbours.knows(options[:, [PRESENT]], options)
     own = size_of(of_options) + knows_present
     features = {"neighbours": np.log1p(own) / 2}
     for k, partners in enumerate(places.described.T):
@@ -222,6 +247,7 @@ def _neighbour_features(
         common[rows] = size_of(of_options[rows] & theirs)
         knows_too = linked[:, [PRESENT]] >> k & 1
         common += knows_present * knows_too
+        commons.append(common)
         share[rows] = common[rows] / (size_of(theirs & outside[rows]) + knows_too[rows] + 1)
         features |= {
             f"partner_{k}_common": np.log1p(common),
@@ -229,7 +255,7 @@ def _neighbour_features(
             f"partner_{k}_common_of_own": 2 * common / (own + 1),
             f"partner_{k}_common_of_theirs": 2 * share,
         }
-    return features
+    return features, np.stack(commons, axis=2)
 
 
 def _degree_features(
@@ -249,7 +275,7 @@ def _degree_features(
         "is_triple": sizes == 3,
         "copies": np.log(scene.copies[places.edge]),
         "mean_degree": np.log(mean_degrees[level.edge_graph[places.edge]]),
-        "partners_degree": _mean_of_partners(places, log_degrees),
+        "partners_degree": _means_of_partners(places) @ log_degrees,
     } | {
         f"partner_{k}_degree": log_degrees[each] * (each != LOST) for k, each in enumerate(places.described.T)
     }

@@ -13,6 +13,8 @@ from hygene_jax.redrawing.regions import Positions
 # A piece's present state stands first among its options.
 PRESENT = 0
 
+LogOdds = Float[np.ndarray, "pieces options"]
+
 
 class Scene(NamedTuple):
     level: Level  # The finest.
@@ -25,6 +27,22 @@ class Lifts(NamedTuple):
 
     option: Int[np.ndarray, " n"]  # In the flattened options.
     raised: Int[np.ndarray, " n"]
+    weight: Float[np.ndarray, "pieces 1"] | float = (
+        1.0  # An option that raises many must not drown the critic.
+    )
+
+    @classmethod
+    def of_degrees(cls, hypergraph: Hypergraph, nodes: Int[np.ndarray, "pieces options k"]) -> "Lifts":
+        raised = hypergraph.degrees[nodes] + (nodes != nodes[:, [PRESENT]])
+        return cls(np.arange(nodes.size) // nodes.shape[2], raised.ravel())
+
+
+class NewLinks(NamedTuple):
+    """Some of the links that an option makes."""
+
+    partner: Int[np.ndarray, "pieces 1 some"]
+    weight: Float[np.ndarray, "pieces options some"]  # How many each stands for.
+    common: Float[np.ndarray, "pieces options some"]  # The triangles that it closes.
 
 
 class Offers(NamedTuple):
@@ -34,12 +52,25 @@ class Offers(NamedTuple):
     log_prior: Float[np.ndarray, "pieces options"]  # Undoes the way they were picked; -inf if impossible.
     nodes: Int[np.ndarray, "pieces options k"]  # Those whose degree an option raises.
     edge: Int[np.ndarray, " pieces"]  # A hyperedge that the piece is part of.
-    pair_degrees: Lifts
+    lifts: dict[str, Lifts]  # By histogram.
+    new_links: NewLinks | None
+    # How far apart the nodes lie that each option joins, given their positions.
+    squared_lengths: Callable[[Float[np.ndarray, "nodes dimensions"]], Float[np.ndarray, "pieces options"]]
     take: Callable[[Int[np.ndarray, " pieces"]], Int[np.ndarray, " incidences"]]  # The members after these.
 
 
-# Makes offers in some of the hyperedges that are marked.
-Move = Callable[[Scene, Bool[np.ndarray, " hyperedges"], np.random.Generator], Offers]
+class Move(NamedTuple):
+    # In some of the hyperedges that are marked.
+    offers: Callable[[Scene, Bool[np.ndarray, " hyperedges"], np.random.Generator], Offers]
+    histograms: tuple[str, ...]  # Those that it can change.
+    # Its pieces keep apart, so that all can change at once; and it keeps the sizes and numbers of hyperedges.
+    is_flat: bool
+
+
+def squared_norms(
+    gaps: Float[np.ndarray, "pieces options dimensions"],
+) -> Float[np.ndarray, "pieces options"]:
+    return np.einsum("pod,pod->po", gaps, gaps)
 
 
 def with_members(hypergraph: Hypergraph, members: Int[np.ndarray, " incidences"]) -> Hypergraph:

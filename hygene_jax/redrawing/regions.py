@@ -1,10 +1,12 @@
-"""Where each node lies in its hypergraph at several scales, so that redrawing keeps the large ones.
+"""Where each node lies in its hypergraph at several scales, and how distinct its regions are at each.
 
 Random values on the nodes are averaged with their neighbours', round after round. Nodes of one region come to
-have values that point the same way. Where there are no regions, the values just fade.
+have like values. Where there are no regions, the values just fade. What is left of them is the *trace*: the
+sum of the random walk's eigenvalues, but for the first, to the power of twice the rounds.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
@@ -12,44 +14,45 @@ from scipy import sparse
 
 from hygene_jax.hierarchy.level import Level
 
-# For so many rounds, how far counts as one unit.
-UNITS = {12: 0.3, 48: 0.15, 192: 0.08}
-_DIMENSIONS = 12
-# A scale is used if half of the training nodes keep values this large for twice its rounds.
-_FAINT = 0.05
-_TINY = 1e-20
+SCALES = 1, 3, 12, 48, 192  # Rounds.
+# The values of a node: fewer where there are many nodes, and so many patterns to average over.
+_DIMENSIONS, _VALUES = (16, 64), 200_000
+_KEPT_DIMENSIONS = 12
+_TINY = 1e-12
 
 Positions = dict[int, Float[np.ndarray, "nodes dimensions"]]
 
 
-def scales_in(level: Level, rng: np.random.Generator) -> list[int]:
-    found = []
-    for rounds, values in zip(UNITS, _diffused(level, [2 * each for each in UNITS], rng), strict=True):
-        squares = np.bincount(level.node_graph, np.square(values).sum(axis=1)) / level.node_counts
-        if np.median(squares[level.node_graph]) < _FAINT**2:
-            break
-        found.append(rounds)
-    return found
+class Regions(NamedTuple):
+    positions: Positions
+    traces: Float[np.ndarray, "graphs scales"]
 
 
-def positions(level: Level, scales: Sequence[int], rng: np.random.Generator) -> Positions:
-    return {
-        rounds: values / (UNITS[rounds] * np.sqrt(np.square(values).sum(axis=1, keepdims=True) + _TINY))
-        for rounds, values in zip(scales, _diffused(level, scales, rng), strict=False)
-    }
-
-
-def _diffused(level: Level, rounds: Sequence[int], rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Less each hypergraph's mean, and so large that a pattern that does not fade has a mean square of 1."""
-    union, graphs = level.union, level.node_graph
-    incidence, degrees = union.incidence_matrix(), np.maximum(union.degrees, 1)
-    to_edges = sparse.csr_array(incidence.T / union.sizes[:, None], dtype=np.float32)
-    to_nodes = sparse.csr_array(incidence / degrees[:, None], dtype=np.float32)
-    shares = degrees / np.bincount(graphs, degrees)[graphs]
-    means = sparse.csr_array((shares, (graphs, np.arange(len(graphs)))), dtype=np.float32)
-    values = rng.standard_normal((len(graphs), _DIMENSIONS), np.float32)
-    values *= np.sqrt(level.node_counts / _DIMENSIONS)[graphs, None]
-    for more in np.diff([0, *rounds]):
+def survey(level: Level, scales: Sequence[int], rng: np.random.Generator, by_size: bool = False) -> Regions:
+    """The walk picks among a node's hyperedges evenly, or `by_size` as in the clique expansion."""
+    if not scales:
+        return Regions({}, np.zeros((level.num_graphs, 0)))
+    union, graphs, count = level.union, level.node_graph, level.union.num_nodes
+    incidence, chances = union.incidence_matrix(), union.sizes if by_size else np.ones_like(union.sizes)
+    weights = np.maximum(incidence @ chances, 1)
+    to_edges = sparse.csr_array(incidence.T * (chances / union.sizes)[:, None], dtype=np.float32)
+    to_nodes = sparse.csr_array(incidence / weights[:, None], dtype=np.float32)
+    shares = weights / np.bincount(graphs, weights)[graphs]
+    means = sparse.csr_array((shares, (graphs, np.arange(count))), dtype=np.float32)
+    # Each node starts in one dimension, which makes the traces of a small hypergraph exact.
+    largest = level.node_counts.max()
+    dimensions = min(largest, np.clip(_VALUES // largest, *_DIMENSIONS))
+    values, shuffled = np.zeros((count, dimensions), np.float32), np.argsort(graphs + rng.random(count) / 2)
+    values[shuffled, np.arange(count) % dimensions] = rng.choice([-1, 1], count) / np.sqrt(shares[shuffled])
+    mixing = rng.standard_normal((dimensions, _KEPT_DIMENSIONS), np.float32)
+    positions, traces = {}, np.zeros((level.num_graphs, len(scales)))
+    for place, (scale, more) in enumerate(zip(scales, np.diff([0, *scales]), strict=True)):
         for _ in range(more):
             values = to_nodes @ (to_edges @ values)
-        yield values - (means @ values)[graphs]
+        centred = values - (means @ values)[graphs]
+        positions[scale], traces[:, place] = centred @ mixing, means @ np.einsum("nd,nd->n", centred, centred)
+    return Regions(positions, traces)
+
+
+def directions(positions: Float[np.ndarray, "nodes dimensions"]) -> Float[np.ndarray, "nodes dimensions"]:
+    return positions / np.sqrt(np.einsum("nd,nd->n", positions, positions) + _TINY)[:, None]

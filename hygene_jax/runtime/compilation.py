@@ -1,6 +1,5 @@
-"""The persistent compilation cache, and compiling ahead of need."""
+"""Shortening compilation."""
 
-import concurrent.futures
 import contextlib
 import os
 from collections.abc import Iterator
@@ -9,6 +8,8 @@ from typing import Any
 
 import jax
 from jax.experimental.compilation_cache.compilation_cache import reset_cache
+
+_AUTOTUNING = "--xla_gpu_autotune_level"
 
 
 def enable_cache() -> dict[str, Any]:
@@ -27,6 +28,12 @@ def enable_cache() -> dict[str, Any]:
     )
 
 
+def skip_autotuning() -> None:
+    """On a GPU, the search for the fastest kernels takes longer than most trainings. A user's flag wins."""
+    if _AUTOTUNING not in (flags := os.environ.get("XLA_FLAGS", "")):
+        os.environ["XLA_FLAGS"] = f"{_AUTOTUNING}=0 {flags}".strip()
+
+
 @contextlib.contextmanager
 def cached_compilation() -> Iterator[None]:
     """The cache for one block or decorated function, after which JAX's settings are as before."""
@@ -36,16 +43,6 @@ def cached_compilation() -> Iterator[None]:
     finally:
         if replaced:
             _configure(**replaced)
-
-
-@contextlib.contextmanager
-def compiling_ahead() -> Iterator[concurrent.futures.Executor]:
-    """Runs first calls in turn on another thread, which XLA leaves free to run while it compiles."""
-    pool = concurrent.futures.ThreadPoolExecutor(1)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _configure(**settings: Any) -> dict[str, Any]:

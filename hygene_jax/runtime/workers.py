@@ -17,9 +17,17 @@ from typing import Any
 
 from hygene_jax.errors import UserError
 
+# Each holds a copy of the training set.
+_MOST_FOR_A_DEVICE = 4
 _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
+
+
+def workers_to_feed(platform: str, devices: int) -> int:
+    """For each device. A CPU's cores are needed for the steps; beside an accelerator they are idle."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return 1 if platform == "cpu" else min(max((cores - 1) // devices, 1), _MOST_FOR_A_DEVICE)
 
 
 @contextlib.contextmanager

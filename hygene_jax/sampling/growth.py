@@ -10,7 +10,7 @@ from jaxtyping import Bool, Int
 
 from hygene_jax.absorbing.process import AbsorbingDiffusion
 from hygene_jax.batching.batch import Batch, entries_among, sizes, table_of_decision, to_batch
-from hygene_jax.batching.packing import Shape, batch_at, first_fit, map_arrays, pack
+from hygene_jax.batching.packing import Shape, batch_at, first_fit, pack
 from hygene_jax.batching.patches import restrict, surroundings
 from hygene_jax.config.settings import Settings
 from hygene_jax.datasets.census import Census, Limits
@@ -44,14 +44,6 @@ class Grower:
         self.process = _PROCESSES[settings.diffusion.kind](settings, census.limits)
         self._sample = jax.jit(
             lambda params, batch, key: self.process.sample(params, batch, jax.random.wrap_key_data(key))
-        )
-
-    def compile(self, params: Params, batch: Batch) -> None:
-        """For the usual shape, which `batch` has."""
-        self._sample(
-            jax.device_put(params, jax.local_devices()[0]),
-            map_arrays(np.zeros_like, batch),
-            np.zeros(2, np.uint32),
         )
 
     def grow(

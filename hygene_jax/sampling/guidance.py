@@ -1,21 +1,24 @@
-"""What a finished training has learned beside the network: the course to steer by, and the critic."""
+"""What a finished training has learned beside the network: the course to steer by, and how to redraw."""
 
 from typing import Any, NamedTuple
 
 from hygene_jax.hierarchy.course import Course
 from hygene_jax.redrawing.critic import Critic
+from hygene_jax.redrawing.portraits import Portrait
 
 
 class Guidance(NamedTuple):
-    """The default has neither, and leaves growth to the network alone."""
+    """The default has none of it, and leaves growth to the network alone."""
 
     courses: tuple[Course, ...] = ()
     critic: Critic | None = None
+    portraits: tuple[Portrait, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         return {
             "courses": [each.to_json() for each in self.courses],
             "critic": self.critic and self.critic.to_json(),
+            "portraits": [each.to_json() for each in self.portraits],
         }
 
     @classmethod
@@ -23,4 +26,5 @@ class Guidance(NamedTuple):
         return cls(
             tuple(map(Course.from_json, value["courses"])),
             value["critic"] and Critic.from_json(value["critic"]),
+            tuple(map(Portrait.from_json, value.get("portraits", ()))),
         )

@@ -36,7 +36,9 @@ class Sampler:
         self._courses, move = guidance.courses if settings.steering else (), move_for(grower.census)
         self._passes = settings.redraws if guidance.critic else 0
         if guidance.critic and move:
-            self._redrawer = Redrawer(move, guidance.critic, self._courses, self.book)
+            self._redrawer = Redrawer(
+                move, guidance.critic, guidance.portraits if settings.steering else (), self.book
+            )
 
     def samples(
         self,
@@ -154,6 +156,7 @@ class Sampler:
             redrawn = self._redrawer.redrawn(
                 [drafts[root] for root in chosen],
                 roots.final_edges[chosen],
+                roots.classes[chosen],
                 passes,
                 rng,
                 lambda share: reached(1 - later * (1 - share)),

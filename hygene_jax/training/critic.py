@@ -11,33 +11,34 @@ import optax
 from hygene_jax.hierarchy.expansion import MANY_COPIES
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.hypergraph import Hypergraph
-from hygene_jax.redrawing import chain, critic, edits, flips, regions
+from hygene_jax.redrawing import chain, critic, edits, members, regions
 from hygene_jax.redrawing.critic import Critic
 from hygene_jax.redrawing.offers import PRESENT, Move, Offers, Scene, with_members
 
 # With fewer incidences a critic learns nothing, and would only shuffle what growth has made.
 FEWEST_INCIDENCES = 1000
 _PIECES_A_STEP, _STEPS, _BATCH = 40, 2000, 256
-_TRIAL_STEPS, _MOST_OFFERS = 1000, 256
+_MOST_OFFERS = 256
 _WIDTHS, _RATE = (48, 24), 0.01
 # Weight decay is this over the incidences, within bounds: any pattern that is only chance biases the samples.
 _PRIOR, _DECAYS = 1000, (0.02, 0.5)
 # A noisy copy gets so many passes of random options, each in this share of its hyperedges.
 _NOISY_PASSES, _NOISY_SHARE = 4, 0.6
 _IMPOSSIBLE = -1e4
+# A scale is seen if half of the training nodes lie in hypergraphs with at least this trace at it.
+_DISTINCT = 0.05
 
 
 def fit(
-    components: Sequence[Hypergraph], move: Move, most_steps: int, rng: np.random.Generator
+    components: Sequence[Hypergraph], move: Move, trial_steps: int | None, rng: np.random.Generator
 ) -> Critic | None:
-    """For fewer steps than usual in a trial run, which `most_steps` marks if it is not 0."""
     distinct, copies = zip(*(each.merge_repeats() for each in components), strict=True)
-    level, steps = Level.finest(distinct), most_steps if 0 < most_steps < _TRIAL_STEPS else _STEPS
+    level, steps = Level.finest(distinct), trial_steps or _STEPS
     if level.union.num_incidences < FEWEST_INCIDENCES:
         return None
-    scales = [] if move is flips.offers else regions.scales_in(level, rng)
+    scales = [] if move.is_flat else _scales_in(level, rng)
     scene = Scene(
-        level, np.minimum(np.concatenate(copies), MANY_COPIES), regions.positions(level, scales, rng)
+        level, np.minimum(np.concatenate(copies), MANY_COPIES), regions.survey(level, scales, rng).positions
     )
     names, inputs, priors, wanted = [], [], [], steps * _PIECES_A_STEP
     # Data may offer next to nothing, such as a graph without triangles to flip.
@@ -53,28 +54,33 @@ def fit(
     return Critic(names, _trained(np.concatenate(inputs), np.concatenate(priors), steps, decay, rng), scales)
 
 
+def _scales_in(level: Level, rng: np.random.Generator) -> list[int]:
+    traces = np.median(regions.survey(level, list(members.UNITS), rng).traces[level.node_graph], axis=0)
+    return list(itertools.compress(members.UNITS, traces >= _DISTINCT))
+
+
 def _examples(
     real: Scene, move: Move, wanted: int, rng: np.random.Generator
 ) -> Iterator[tuple[Offers, float, np.ndarray]]:
     """Real pieces, half of them among others that were redrawn at random: grown samples are not flawless."""
-    union, passes = real.level.union, 0 if move is flips.offers else _NOISY_PASSES
+    union, passes = real.level.union, 0 if move.is_flat else _NOISY_PASSES
     pairs = union.owners * union.num_nodes + union.members
 
     def some(share: float) -> np.ndarray:
         return rng.random(union.num_edges) < share
 
     def example(scene: Scene, noise: float) -> tuple[Offers, float, np.ndarray]:
-        offers = move(scene, some(wanted / max(2 * passes, 1) / union.num_edges), rng)
+        offers = move.offers(scene, some(wanted / max(2 * passes, 1) / union.num_edges), rng)
         is_real = np.isin(offers.edge * union.num_nodes + offers.nodes[:, PRESENT, 0], pairs) | (noise == 0)
         return offers, noise, is_real
 
     while True:
         noisy = real
         for done in range(1, passes + 1):
-            offers, level = move(noisy, some(_NOISY_SHARE), rng), noisy.level
+            offers, level = move.offers(noisy, some(_NOISY_SHARE), rng), noisy.level
             wish = with_members(level.union, offers.take(chain.draw(offers.log_prior, rng)))
             level = edits.applied(level, wish, union.sizes)
-            noisy = Scene(level, real.copies, regions.positions(level, list(real.positions), rng))
+            noisy = Scene(level, real.copies, regions.survey(level, list(real.positions), rng).positions)
             yield example(noisy, done / passes)
             yield example(real, 0)
         if not passes:

@@ -5,7 +5,6 @@ import dataclasses
 import functools
 import logging
 from collections.abc import Sequence
-from concurrent.futures import Executor
 
 import jax
 import numpy as np
@@ -26,8 +25,9 @@ from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.migrations import generator_1
 from hygene_jax.networks.interface import Names, Params
 from hygene_jax.runtime import distributed
-from hygene_jax.runtime.compilation import cached_compilation, compiling_ahead
+from hygene_jax.runtime.compilation import cached_compilation
 from hygene_jax.runtime.stopping import StopSignals
+from hygene_jax.runtime.workers import workers_to_feed
 from hygene_jax.sampling import stored
 from hygene_jax.sampling.growth import Grower
 from hygene_jax.training.census import take_census
@@ -78,7 +78,6 @@ def train(
         claim(path, stored.KIND, config, identity, MAY_CHANGE, is_lead, upgrade) as workdir,
         threadpool_limits(1),  # Idle BLAS threads spin on the cores that XLA needs.
         cached_compilation(),
-        compiling_ahead() as pool,
     ):
         distributed.assert_same_everywhere((config, identity), "the run")
         for sentence in about_attributes:
@@ -92,7 +91,6 @@ def train(
             earlier[-1].train.steps if earlier else 0,
             teacher or None,
             results,
-            pool,
         )
 
 
@@ -108,7 +106,6 @@ def _train_in(
     steps_planned: int,
     teacher: Workdir | None,
     results: bool,
-    pool: Executor,
 ) -> list[str]:
     is_lead, is_new = jax.process_index() == 0, not _has_begun(workdir)
     distributed.gather_numbers([0])  # All have looked before one writes.
@@ -132,7 +129,6 @@ def _train_in(
     create = functools.partial(initial_state, grower.process, settings)
 
     template = jax.eval_shape(create, validator.example)
-    validator.compile_ahead(pool, template["params"], results)
     restored = checkpoints.restore_latest(
         template | {"averaged": template["params"]}, functools.partial(stored.fitted_to, names)
     )
@@ -143,9 +139,10 @@ def _train_in(
     if teacher and not restored:
         params = _weights_of(teacher, names, template["params"])
         state |= {"params": params, "averages": [params] * len(state["averages"])}
+    largest = max(part.hypergraph.num_incidences for part in parts)
     # A format-1 checkpoint has no notes, and always had a fixed length.
     fixed = Schedule(dataclasses.replace(settings.train, steps=steps_planned if restored else 0)).state
-    schedule = Schedule(settings.train, **checkpoints.notes.get("schedule", fixed))
+    schedule = Schedule(settings.train, largest, **checkpoints.notes.get("schedule", fixed))
     if schedule.end is not None and start > schedule.end:
         raise UserError(f"{workdir.path} is already at step {start}, past train.steps={schedule.end}")
     if is_new and is_lead:
@@ -165,10 +162,11 @@ def _train_in(
         logger.info("Laws that every sample will keep: %s", "; ".join(Lawbook.of(census).in_words()))
     has_steps_left = start != schedule.end
     devices = [jax.devices().index(device) for device in jax.local_devices()]
+    workers = settings.train.workers_per_device or workers_to_feed(jax.default_backend(), len(devices))
     with StopSignals() as stop:
         with (
             contextlib.closing(Journal(workdir, start)) if is_lead else contextlib.nullcontext() as journal,
-            stream_batches(parts, settings, survey, devices, start) as batches,
+            stream_batches(parts, settings, survey, devices, start, workers) as batches,
         ):
             loop = Loop(schedule, checkpoints, stored.note_of(names), validator, journal, stop)
             state = TrainState(

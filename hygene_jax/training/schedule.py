@@ -11,7 +11,10 @@ from hygene_jax.config.settings import TrainSettings
 # The loss is measured four times in each doubling of the steps: memorising can begin early.
 _SCORES_A_DOUBLING, _SHORTEST_GAP, _LONGEST_GAP = 4, 16, 1024
 # Stalled: the last two doublings took less than this share off the loss. Over one, noise would decide.
-_STALLED = 0.015
+_STALLED = 0.02
+# A large component has many levels to learn, and a noisy loss. It has not stalled before a step for each of
+# its incidences, or this many.
+_PATIENCE = 4096
 # Memorising: the loss stands this far above its best, and has not bettered it since half as many steps.
 _MEMORISING = 0.01
 # Before the fall. `train.minutes` takes the place of the latter.
@@ -23,6 +26,7 @@ _FALL = 0.5
 @dataclasses.dataclass
 class Schedule:
     settings: TrainSettings
+    incidences: int = 0  # Of the largest component.
     # What a checkpoint keeps of it.
     losses: list[tuple[int, float]] = dataclasses.field(default_factory=list)
     fall_from: float | None = None
@@ -35,7 +39,11 @@ class Schedule:
 
     @property
     def state(self) -> dict:
-        return {key: value for key, value in dataclasses.asdict(self).items() if key != "settings"}
+        return {
+            key: value
+            for key, value in dataclasses.asdict(self).items()
+            if key not in ("settings", "incidences")
+        }
 
     @property
     def best(self) -> float:
@@ -60,9 +68,7 @@ class Schedule:
             return
         if self._best_until(step / 2) == self.best and loss > (1 + _MEMORISING) * self.best:
             self.fall_from, self.end = step, step
-        elif self.best >= (1 - _STALLED) * self._best_until(step / 4) or (
-            step >= _MOST_STEPS and not self.settings.minutes
-        ):
+        elif self._has_stalled(step) or (step >= _MOST_STEPS and not self.settings.minutes):
             self._fall(step)
 
     def note_time(self, step: int, seconds: float) -> None:
@@ -70,6 +76,10 @@ class Schedule:
         self.seconds = seconds
         if self.end is None and 0 < 60 * self.settings.minutes <= seconds * (1 + _FALL):
             self._fall(step)
+
+    def _has_stalled(self, step: int) -> bool:
+        is_flat = self.best >= (1 - _STALLED) * self._best_until(step / 4)
+        return is_flat and step >= min(self.incidences, _PATIENCE)
 
     def _best_until(self, step: float) -> float:
         return min((loss for at, loss in self.losses if at <= step), default=math.inf)

@@ -6,9 +6,7 @@ import json
 import logging
 import tempfile
 from collections.abc import Sequence
-from concurrent.futures import Executor, Future
 from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
@@ -47,7 +45,6 @@ class Validator:
         chunk = maker.chunk(survey._replace(chunk=_LOSS_BATCHES), np.random.default_rng(self._settings.seed))
         self._batches = [batch_at(chunk, index) for index in range(_LOSS_BATCHES)]
         self.example = self._batches[0]
-        self._compiling: dict[str, Future[Any]] = {}
         self._loss = jax.jit(
             lambda params, batch, seed: grower.process.loss(params, batch, jax.random.key(seed))
         )
@@ -58,15 +55,7 @@ class Validator:
         self._reference = _joined(self._wanted[: len(validated)])
         self._is_quick = _incidences(self._wanted[0]) <= _SAMPLED_INCIDENCES
 
-    def compile_ahead(self, pool: Executor, template: Params, samples: bool) -> None:
-        """While the training step compiles and runs."""
-        params = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), template)
-        self._compiling["loss"] = pool.submit(self._loss, params, self.example, 0)
-        if samples:
-            self._compiling["sampler"] = pool.submit(self._grower.compile, params, self.example)
-
     def loss(self, params: Params) -> float:
-        self._await("loss")
         return float(np.mean([self._loss(params, batch, index) for index, batch in enumerate(self._batches)]))
 
     def distances(self, params: Params) -> dict[str, float]:
@@ -97,16 +86,11 @@ class Validator:
         logger.info("%s holds %s", workdir.path, ", ".join(names))
         return comparison.verdict(comparison.compare(*sets, repeats=repeats, quick=True))
 
-    def _await(self, program: str) -> None:
-        if program in self._compiling:
-            self._compiling.pop(program).result()
-
     def _seen(self) -> list[Hypergraph]:
         return _joined([self._dataset.hypergraphs[index] for index in self._dataset.seen])
 
     def _samples(self, params: Params, guidance: Guidance) -> list[Hypergraph]:
         """Each process draws its share."""
-        self._await("sampler")
         share = np.array_split(np.arange(len(self._wanted)), jax.process_count())[jax.process_index()]
         wishes = [self._wishes[index] for index in share]
         rng = np.random.default_rng([self._settings.seed, jax.process_index()])

@@ -101,15 +101,14 @@ def test_a_batch_follows_from_the_seed_the_step_and_the_device():
     trees = synthetic.generate("tree", 8, np.random.default_rng(0))
     layout = BatchMaker(parts_of(trees), SMOKE).survey()._replace(chunk=3, per_step=2)
 
-    def nodes(config, devices, start, count):
-        with stream_batches(parts_of(trees), config, layout, devices, start) as batches:
+    def nodes(devices, start, count, workers=1):
+        with stream_batches(parts_of(trees), SMOKE, layout, devices, start, workers) as batches:
             return np.stack([batch.incidences.node for batch in itertools.islice(batches, count)])
 
-    whole = nodes(SMOKE, [0, 1], 0, 6)
+    whole = nodes([0, 1], 0, 6)
     assert whole.shape[:3] == (6, 2, 2)
     assert len(np.unique(whole.reshape(24, -1), axis=0)) == 24
-    two_workers = settings_of("tree:smoke", {"train.workers_per_device": 2})
-    assert (nodes(two_workers, [1], 2, 4) == whole[2:, 1:]).all()
+    assert (nodes([1], 2, 4, workers=2) == whole[2:, 1:]).all()
 
 
 def test_a_step_holds_the_number_of_examples_that_was_asked_for():

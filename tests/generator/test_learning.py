@@ -113,8 +113,8 @@ def test_the_held_out_part_of_unequal_hypergraphs_has_both_kinds():
     assert 3000 in [part.hypergraph.num_nodes for part in dataset.training_parts()]
 
 
-def length_of(loss_at, **settings):
-    schedule, rates = Schedule(TrainSettings(**{"steps": 0} | settings)), []
+def length_of(loss_at, incidences=0, **settings):
+    schedule, rates = Schedule(TrainSettings(**{"steps": 0} | settings), incidences), []
     while len(rates) != schedule.end:
         step = len(rates) + 1
         rates.append(schedule.rate(step - 1))
@@ -122,7 +122,7 @@ def length_of(loss_at, **settings):
         if schedule.is_scored(step):
             schedule.note_loss(step, loss_at(step))
             schedule = Schedule(
-                schedule.settings, **json.loads(json.dumps(schedule.state))
+                schedule.settings, incidences, **json.loads(json.dumps(schedule.state))
             )  # As after a stop.
     return len(rates), rates
 
@@ -133,6 +133,10 @@ def test_training_lasts_as_long_as_the_held_out_loss_falls():
     memorising, _ = length_of(lambda step: 1 + abs(np.log(step / 100)) / 10)
     assert memorising == 512 and 512 < easy < hard / 3
     assert rates[0] < 0.05 and max(rates) == 1 and 0 < rates[-1] < 0.01
+
+
+def test_a_large_component_is_given_longer_before_a_flat_loss_counts():
+    assert [length_of(lambda step: 1, each)[0] for each in (100, 2000, 10**6)] == [768, 3072, 6144]
 
 
 def test_steps_or_minutes_fix_the_length():

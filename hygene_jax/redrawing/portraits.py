@@ -1,0 +1,72 @@
+"""A portrait holds the histograms of one training component. A large sample is redrawn towards one."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from hygene_jax.hierarchy.level import Level
+from hygene_jax.redrawing import regions
+from hygene_jax.redrawing.counts import HISTOGRAMS, Tally
+
+# The histograms of a smaller component are mostly chance. Pursuing them only drowns the critic.
+FEWEST_INCIDENCES = 500
+_MOST_ROLES = 4096
+_SURVEYS = 4
+# In the distance between a sample and a portrait, beside that of the logarithms of their nodes.
+_DENSITY_WEIGHT, _OTHER_CLASS, _CHANCE = 3, 1000, 0.02
+
+
+class Portrait(NamedTuple):
+    nodes: int
+    edges: int
+    graph_class: int
+    histograms: dict[str, Float[np.ndarray, " marks"]]
+    roles: Float[np.ndarray, "some roles"]  # Sorted, so that they say nothing of who is linked to whom.
+    traces: Float[np.ndarray, " scales"]  # See `regions`.
+
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict() | {
+            "histograms": {name: each.round(7).tolist() for name, each in self.histograms.items()},
+            "roles": self.roles.round(3).tolist(),
+            "traces": self.traces.round(7).tolist(),
+        }
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any]) -> "Portrait":
+        arrays: dict[str, Any] = {
+            "histograms": {name: np.array(each) for name, each in value["histograms"].items()},
+            "roles": np.array(value["roles"]),
+            "traces": np.array(value["traces"]),
+        }
+        return cls(**value | arrays)
+
+
+def portraits_of(level: Level, rng: np.random.Generator) -> list[Portrait]:
+    tally = Tally(level, rng)
+    shares = {name: tally.histograms(name).shares for name in HISTOGRAMS}
+    roles = np.stack(tally.roles, axis=1)[np.lexsort([*tally.roles, level.node_graph])]
+    traces = np.mean(
+        [regions.survey(level, regions.SCALES, rng, by_size=True).traces for _ in range(_SURVEYS)], axis=0
+    )
+    return [
+        Portrait(
+            len(own),
+            int(level.edge_counts[graph]),
+            int(level.classes[graph]),
+            {name: np.trim_zeros(each[graph], "b") for name, each in shares.items()},
+            own[np.linspace(0, len(own) - 1, min(len(own), _MOST_ROLES)).round().astype(int)],
+            traces[graph],
+        )
+        for graph, own in enumerate(np.split(roles, level.node_offsets[1:-1]))
+    ]
+
+
+def chosen_for(level: Level, portraits: Sequence[Portrait], rng: np.random.Generator) -> list[Portrait]:
+    """For each hypergraph, one of its class that is nearest in size and density."""
+    nodes, edges, classes = np.array([(each.nodes, each.edges, each.graph_class) for each in portraits]).T
+    sizes = np.log(level.final_nodes[:, None] / nodes)
+    distances = np.abs(sizes) + _DENSITY_WEIGHT * np.abs(np.log(level.final_edges[:, None] / edges) - sizes)
+    distances += _OTHER_CLASS * (level.classes[:, None] != classes) + _CHANCE * rng.gumbel(size=sizes.shape)
+    return [portraits[index] for index in distances.argmin(axis=1)]
