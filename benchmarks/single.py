@@ -16,6 +16,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 from scipy import sparse
 from scipy.sparse import linalg
 
@@ -26,6 +27,7 @@ from hygene_jax.evaluation import copies, cuts, stand_ins
 from hygene_jax.evaluation.profile import Profile, profiles
 
 SAMPLES, LARGER, KEPT = 5, 4, (0.03, 0.1, 0.3, 0.6, 0.9)
+DISTANCES = [*stand_ins.TALLIES, *stand_ins.NODE_VALUES, *stand_ins.SCALARS]
 # Infection rates, in units of the real hypergraph's threshold.
 RATES, EPIDEMIC_STEPS, EPIDEMIC_RUNS, RECOVERY = (1.2, 1.5, 2.0), 600, 32, 0.1
 
@@ -48,8 +50,11 @@ class Case:
         return hygene_jax.read(file)
 
     def scores(self, samples: list[Hypergraph]) -> dict[str, float]:
-        copied = copies.find(profiles(samples), [self.real]).copied.mean()
-        return stand_ins.distances(profiles(samples), self.real) | {"near-copies": copied}
+        found = copies.find(each := profiles(samples), [self.real])
+        return stand_ins.distances(each, self.real) | {
+            "in common": found.in_common.mean(),
+            "near-copies": found.copied.mean(),
+        }
 
     def rows(self, unguided: bool, rivals: dict[str, str]) -> Iterator[dict]:
         real, rng = self.real.hypergraph, np.random.default_rng(0)
@@ -111,6 +116,23 @@ def rival_sample(command: str, real: Hypergraph) -> Hypergraph:
         )
 
 
+def chart(dial: list[dict], file: Path) -> None:
+    """Closeness against copying, with a point for each share that is kept."""
+    axes = Figure((5.5, 3.4), layout="constrained").subplots()
+    common = [row["in common"] for row in dial]
+    distances = [np.mean([row[name] for name in DISTANCES]) for row in dial]
+    axes.plot(common, distances, "o-")
+    for row, *point in zip(dial, common, distances, strict=True):
+        axes.annotate(f"keep {row['keep']}", point, (4, 6), textcoords="offset points")
+    axes.set(
+        xlabel="share of hyperedges in common with the data",
+        ylabel="mean of the nine distances",
+        xlim=(0, 1),
+        ylim=(0, 1.3 * max(distances)),
+    )
+    axes.figure.savefig(file, dpi=110)
+
+
 def print_rows(rows: list[dict]) -> None:
     runs.print_table(list(rows[0]), (list(row.values()) for row in rows))
 
@@ -126,9 +148,12 @@ def main() -> None:
     cases, also = [Case(file, options.runs) for file in options.files], options.also.split(",")
     rivals = dict(each.split("=", 1) for each in options.rival)
     print_rows([row for case in cases for row in case.rows("unguided" in also, rivals)])
-    for name, rows in {"cuts": Case.cut_rows, "epidemic": Case.epidemic_rows, "dial": Case.dial_rows}.items():
+    for name, rows in {"cuts": Case.cut_rows, "epidemic": Case.epidemic_rows}.items():
         for case in cases if name in also else []:
             print_rows(list(rows(case)))
+    for case in cases if "dial" in also else []:
+        print_rows(dial := list(case.dial_rows()))
+        chart(dial, options.runs / f"{case.name}-dial.png")
 
 
 if __name__ == "__main__":

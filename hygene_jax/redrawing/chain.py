@@ -19,7 +19,7 @@ from hygene_jax.redrawing.portraits import FEWEST_INCIDENCES, Portrait, chosen_f
 
 # A pass offers pieces in this share of the hyperedges, at first and at last. Changes made together clash.
 _SHARES = 0.5, 0.2
-# The critic is told of less and less noise over this share of the passes, and then of none.
+# The critic is told of less and less noise over this share of the usual passes, and then of none.
 _COOLING = 0.5
 # Sizes and the number of hyperedges change over this share of them.
 _RESIZING = 0.5
@@ -29,7 +29,6 @@ _LONGER, _LONGER_IF_FLAT = 2, 4
 _PASSES_A_SURVEY = 8  # Of the regions.
 # Options that are this much less likely than the best are ruled out, as the network's rare classes are.
 _FLOOR = 0.005
-_PLAUSIBLE = 1e-9
 
 
 def move_for(census: Census) -> Move | None:
@@ -102,6 +101,7 @@ class Redrawer:
         """The level after each pass, and the copies of its hyperedges."""
         copies, is_flat = np.concatenate([each.copies for each in drafts]), self.move.is_flat
         free = np.concatenate([np.arange(len(each.copies)) >= each.pinned for each in drafts])
+        cooling = _COOLING * passes / (_LONGER if feedback else 1)
         for done in range(passes):
             if done < _RESIZING * passes and not is_flat:
                 level, origins = edits.replenished(level, self._stays(level), rng)
@@ -116,14 +116,11 @@ class Redrawer:
                 positions = regions.survey(level, self.critic.scales, rng).positions
                 if feedback:
                     feedback.regions.survey(level, rng)
-            share = np.interp(done / passes, (_COOLING, 1), _SHARES)
+            share = np.interp(done, (cooling, passes), _SHARES)
             chosen = free & (is_flat | (rng.random(len(free)) < share))
             offers = self.move.offers(Scene(level, copies, positions), chosen, rng)
-            log_odds = offers.log_prior + self.critic.scores(offers, max(1 - done / (_COOLING * passes), 0))
+            log_odds = offers.log_prior + self.critic.scores(offers, max(1 - done / cooling, 0))
             if feedback:
-                log_odds[:, 1:][
-                    log_odds[:, 1:] < log_odds.max(axis=1, keepdims=True) + np.log(_PLAUSIBLE)
-                ] = -np.inf
                 log_odds += feedback.log_odds(level, offers, rng)
             log_odds[self._is_barred(level, offers)] = -np.inf
             level = self._taken(level, offers, draw(log_odds, rng))

@@ -18,7 +18,8 @@ _FAINT = 0.007
 # Nothing is gained by joining nodes whose squared distance is more than so many times the usual.
 _FAR_ENOUGH = 2
 _TINY = 1e-20
-G = dict(tilt=0)
+# Large scales are read with more noise, so an error counts for less there.
+_WEIGHTS = (np.array(regions.SCALES) / 12) ** -0.25
 
 
 class Feedback:
@@ -69,9 +70,8 @@ class RegionFeedback:
     def survey(self, level: Level, rng: np.random.Generator) -> None:
         """Call it before the first pass, and then now and again."""
         self._positions, traces = regions.survey(level, self._scales, rng, by_size=True)
-        self._forces = self._servo.force(
-            np.log(self._wanted / np.maximum(traces, _FAINT)) * (np.array(self._scales) / 12) ** -G["tilt"]
-        )
+        error = np.log(self._wanted / np.maximum(traces, _FAINT))
+        self._forces = self._servo.force(error * _WEIGHTS[: len(self._scales)])
 
     def log_odds(self, tally: Tally, offers: Offers) -> LogOdds:
         graphs, total = tally.level.edge_graph[offers.edge], np.zeros(offers.log_prior.shape)
@@ -85,5 +85,6 @@ class RegionFeedback:
                 lengths / usual(lengths[:, PRESENT]), np.where(force > 0, np.inf, _FAR_ENOUGH)
             )
             total -= force * np.log1p(lengths) / 2
-        sizes = tally.level.union.sizes[offers.edge]
-        return total * sizes[:, None] / usual(sizes)
+        # The walk counts a hyperedge by its size, but a small one must not get away with joining far regions.
+        weights = np.sqrt(tally.level.union.sizes[offers.edge])
+        return total * weights[:, None] / usual(weights)

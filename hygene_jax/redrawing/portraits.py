@@ -12,7 +12,7 @@ from hygene_jax.redrawing.counts import HISTOGRAMS, Tally
 
 # The histograms of a smaller component are mostly chance. Pursuing them only drowns the critic.
 FEWEST_INCIDENCES = 500
-_MOST_ROLES = 4096
+_MOST_ROLES = 16_384
 _SURVEYS = 4
 # In the distance between a sample and a portrait, beside that of the logarithms of their nodes.
 _DENSITY_WEIGHT, _OTHER_CLASS, _CHANCE = 3, 1000, 0.02
@@ -46,7 +46,7 @@ class Portrait(NamedTuple):
 def portraits_of(level: Level, rng: np.random.Generator) -> list[Portrait]:
     tally = Tally(level, rng)
     shares = {name: tally.histograms(name).shares for name in HISTOGRAMS}
-    roles = np.stack(tally.roles, axis=1)[np.lexsort([*tally.roles, level.node_graph])]
+    roles = np.stack(tally.roles, axis=1)[np.lexsort([*reversed(tally.roles), level.node_graph])]
     traces = np.mean(
         [regions.survey(level, regions.SCALES, rng, by_size=True).traces for _ in range(_SURVEYS)], axis=0
     )

@@ -10,7 +10,7 @@ _TUNING = {
     "pair_degrees": (4.0, 0.15),
     "intersections": (6.0, 0.15),
     "roles": (8.0, 0.05),
-    "traces": (3.0, 0.3),
+    "traces": (4.0, 0.3),
 }
 _STRONGEST = 6.0
 
