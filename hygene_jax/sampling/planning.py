@@ -96,7 +96,9 @@ class Planner:
         )
         wishes = np.stack([nodes, nodes if wanted is None else wanted, classes], axis=1)
         kinds, kind_of = np.unique(wishes, axis=0, return_inverse=True)
-        models = np.empty(len(nodes), np.int64)
+        models, usual = np.empty(len(nodes), np.int64), np.empty(len(nodes))
+        # Counting from one node, which needs no hyperedge, scales trees and paths exactly.
+        densities = self._distinct / np.maximum(self._nodes - 1, 1)
         for kind, (node_count, edge_count, graph_class) in enumerate(kinds):
             distances = np.abs(np.log(self._nodes / node_count)) + _OTHER_CLASS * (
                 self._classes != graph_class
@@ -107,10 +109,12 @@ class Planner:
                 )
             reach = min(np.sort(distances)[:_NEIGHBOURS][-1], distances.min() + _MUCH_FURTHER)
             alike = np.flatnonzero(kind_of == kind)
+            usual[alike] = densities[distances <= reach].mean()
             models[alike] = np.resize(rng.permutation(np.flatnonzero(distances <= reach)), len(alike))
         copies = (self._edges / self._distinct)[models]
-        # Counting from one node, which needs no hyperedge, scales trees and paths exactly.
-        scaled = self._distinct[models] * np.maximum(nodes - 1, 1) / np.maximum(self._nodes[models] - 1, 1)
+        # A larger hypergraph strays less from the mean.
+        spread = np.sqrt(np.minimum(self._nodes[models] / nodes, 1))
+        scaled = (usual + spread * (densities[models] - usual)) * np.maximum(nodes - 1, 1)
         distinct = np.floor((scaled if wanted is None else wanted / copies) + rng.random(len(nodes)))
         distinct = np.clip(distinct, *self._spans(nodes)).astype(np.int64)
         return Plan(

@@ -278,3 +278,12 @@ def test_the_holes_of_a_planar_graph_are_filled_before_its_outside():
     filled = PlanarLaw([]).filled(holed, real.num_edges)
     assert validity.is_planar(filled) and filled.hyperedges()[:-5] == holed.hyperedges()
     assert (LinkGraph.of(filled).common == 1).sum() == (LinkGraph.of(real).common == 1).sum()
+
+
+def test_larger_samples_are_planned_with_the_spread_of_density_that_larger_trees_have():
+    rng, census = np.random.default_rng(0), census_of(family("tree", 64))
+    for nodes in (32, 320):
+        planned = Planner(census, Lawbook.of(census)).plan([Wish([nodes])] * 128, None, rng).distinct
+        real = np.array([synthetic.tree(rng, nodes).num_edges for _ in range(128)])
+        assert planned.mean() == pytest.approx(real.mean(), rel=0.03)
+        assert planned.std() == pytest.approx(real.std(), rel=0.3)
