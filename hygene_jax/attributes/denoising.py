@@ -89,9 +89,8 @@ class Denoising:
         if not given.num_nodes:
             return given
         if not start.is_known.any():
-            return with_values(
-                start.mesh, "nodes", POSITION, self._space.posed(start.mesh, points, rng).tolist()
-            )
+            space = self._space.of_classes.get(given.attributes.class_name or "", self._space)
+            return with_values(start.mesh, "nodes", POSITION, space.posed(start.mesh, points, rng).tolist())
         known = given.attributes.nodes[POSITION].values[start.is_known]
         filled = np.tile(known.mean(axis=0), (len(points), 1))
         filled[:, : self._space.dimensions] = points * start.unit + start.origin

@@ -36,7 +36,7 @@ class AttributeSchema:
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "AttributeSchema":
-        space = saved["space"] and Space(**saved["space"])
+        space = saved["space"] and Space.from_json(saved["space"])
         return cls([Code(**code) for code in saved["codes"]], space, saved["classes"])
 
     def class_index(self, name: str | None) -> int:
@@ -97,7 +97,9 @@ def plan(
     if rest := len(names - {""}) - len(classes):
         why = "data.attributes is none" if "none" in columns else f"fewer than {FEWEST} hypergraphs have each"
         sentences.append(f"Leaves out classes of whole hypergraphs ({rest:,}): {why}.")
-    return AttributeSchema(codes, space, classes if codes or space else {}), sentences
+    return AttributeSchema(
+        codes, space and space.with_classes(hypergraphs, classes), classes if codes or space else {}
+    ), sentences
 
 
 def _are_vectors(hypergraphs: Sequence[Hypergraph]) -> bool:

@@ -1,16 +1,16 @@
 """Where a training set's meshes lie, and how large they are."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float
 
+from hygene_jax.attributes.figure import Figure, Points
 from hygene_jax.hypergraph import ColumnKind, Hypergraph
 from hygene_jax.hypergraph.attributes import POSITION
 from hygene_jax.hypergraph.winding import next_corners
-
-Points = Float[np.ndarray, "nodes d"]
 
 _FEWEST_NODES = 16
 # Sides must be shorter than this share of the distance between any two nodes, or positions follow no mesh.
@@ -24,9 +24,28 @@ class Space:
     axes: Sequence[Sequence[float]]  # Along which the meshes spread, from least to most.
     # The mean and deviation of log(mean side * sqrt(nodes)), which refining a surface leaves as it is.
     log_scale: Sequence[float]
+    figure: Figure | None = None
+    of_classes: Mapping[str, "Space"] = dataclasses.field(default_factory=dict)
 
     def __str__(self) -> str:
         return f"coordinates of triangles in {self.dimensions} dimensions, with the order of corners"
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Space":
+        figure, classes = saved.get("figure"), saved.get("of_classes", {})
+        parts = {
+            "figure": figure and Figure(*figure),
+            "of_classes": {k: cls.from_json(v) for k, v in classes.items()},
+        }
+        return cls(**saved | parts)
+
+    def with_classes(self, hypergraphs: Sequence[Hypergraph], names: Iterable[str]) -> "Space":
+        own = {
+            name: self.of([each for each in hypergraphs if each.attributes.class_name == name])
+            for name in names
+        }
+        alike = {name: each for name, each in own.items() if each and each.dimensions == self.dimensions}
+        return dataclasses.replace(self, of_classes=alike)
 
     @classmethod
     def of(cls, hypergraphs: Sequence[Hypergraph]) -> "Space | None":
@@ -48,14 +67,21 @@ class Space:
         spread = np.concatenate([each - each.mean(axis=0) for each in known])[:, :dimensions]
         scales = np.log(sides * np.sqrt([each.num_nodes for each, _ in meshes]))
         centre = np.concatenate(known).mean(axis=0).tolist()
-        return cls(dimensions, centre, _axes(spread).tolist(), [float(scales.mean()), float(scales.std())])
+        log_scale, figure = (
+            [float(scales.mean()), float(scales.std())],
+            Figure.of([each[:, :dimensions] for each in known]),
+        )
+        return cls(dimensions, centre, _axes(spread).tolist(), log_scale, figure)
 
     def posed(self, mesh: Hypergraph, points: Points, rng: np.random.Generator) -> Points:
         """Moved, turned and scaled to lie as the training meshes do."""
         points = points - points.mean(axis=0)
-        mean, deviation = self.log_scale
-        scale = np.exp(rng.normal(mean, deviation)) / np.sqrt(len(points)) / mean_side(mesh, points)
-        points = scale * points @ _axes(points) @ np.transpose(self.axes)
+        points = (
+            self.figure.fitted(points, rng)
+            if self.figure
+            else points @ _axes(points) @ np.transpose(self.axes)
+        )
+        points = points * np.exp(rng.normal(*self.log_scale)) / np.sqrt(len(points)) / mean_side(mesh, points)
         return np.pad(points, [(0, 0), (0, len(self.centre) - self.dimensions)]) + self.centre
 
 

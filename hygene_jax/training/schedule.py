@@ -13,8 +13,8 @@ _SCORES_A_DOUBLING, _SHORTEST_GAP, _LONGEST_GAP = 4, 16, 1024
 # Stalled: the last two doublings took less than this share off the loss. Over one, noise would decide.
 _STALLED = 0.02
 # A large component has many levels to learn, and a noisy loss. It has not stalled before a step for each of
-# its incidences, or this many.
-_PATIENCE = 4096
+# its incidences, within these bounds.
+_LEAST_PATIENCE, _MOST_PATIENCE = 1024, 4096
 # Memorising: the loss stands this far above its best, and has not bettered it since half as many steps.
 _MEMORISING = 0.01
 # Before the fall. `train.minutes` takes the place of the latter.
@@ -79,7 +79,7 @@ class Schedule:
 
     def _has_stalled(self, step: int) -> bool:
         is_flat = self.best >= (1 - _STALLED) * self._best_until(step / 4)
-        return is_flat and step >= min(self.incidences, _PATIENCE)
+        return is_flat and step >= min(max(self.incidences, _LEAST_PATIENCE), _MOST_PATIENCE)
 
     def _best_until(self, step: float) -> float:
         return min((loss for at, loss in self.losses if at <= step), default=math.inf)

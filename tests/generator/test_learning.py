@@ -136,7 +136,7 @@ def test_training_lasts_as_long_as_the_held_out_loss_falls():
 
 
 def test_a_large_component_is_given_longer_before_a_flat_loss_counts():
-    assert [length_of(lambda step: 1, each)[0] for each in (100, 2000, 10**6)] == [768, 3072, 6144]
+    assert [length_of(lambda step: 1, each)[0] for each in (100, 2000, 10**6)] == [1536, 3072, 6144]
 
 
 def test_steps_or_minutes_fix_the_length():
