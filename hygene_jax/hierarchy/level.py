@@ -155,3 +155,8 @@ def rank_in_group(groups: Int[np.ndarray, " n"]) -> Int[np.ndarray, " n"]:
     ranks = np.empty(len(groups), np.int64)
     ranks[order] = np.arange(len(groups)) - offsets_of(np.bincount(groups))[groups[order]]
     return ranks
+
+
+def apportioned(total: int, weights: np.ndarray) -> Int[np.ndarray, " n"]:
+    marks = np.append(0, np.cumsum(weights))
+    return np.diff(np.round(marks * (total / (marks[-1] or 1)))).astype(np.int64)

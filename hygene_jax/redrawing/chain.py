@@ -81,7 +81,9 @@ class Redrawer:
             level = Level.finest([each.hypergraph for each in own])
             level = dataclasses.replace(level, final_edges=planned[group], classes=classes[group])
             feedback = (
-                Feedback(chosen_for(level, self.portraits, rng), level, self.move) if has_portrait else None
+                Feedback(chosen_for(level, self.portraits, rng), level, self.move, rng)
+                if has_portrait
+                else None
             )
             for state in self._passes(level, own, feedback, counts[group[0]], rng):
                 level, copies = state

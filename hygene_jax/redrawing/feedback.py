@@ -8,6 +8,7 @@ from hygene_jax.hierarchy.histograms import Counts, at_counts, stacked
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.redrawing import regions
 from hygene_jax.redrawing.counts import Tally
+from hygene_jax.redrawing.groups import GroupFeedback
 from hygene_jax.redrawing.offers import PRESENT, LogOdds, Move, Offers
 from hygene_jax.redrawing.portraits import Portrait
 from hygene_jax.redrawing.roles import RoleFeedback
@@ -25,14 +26,20 @@ _WEIGHTS = (np.array(regions.SCALES) / 12) ** -0.25
 class Feedback:
     """For the hypergraphs of one level, with a portrait each."""
 
-    def __init__(self, portraits: Sequence[Portrait], level: Level, move: Move) -> None:
+    def __init__(
+        self, portraits: Sequence[Portrait], level: Level, move: Move, rng: np.random.Generator
+    ) -> None:
         self.sizes = stacked([each.histograms["sizes"] for each in portraits])
         self.regions = RegionFeedback(portraits, level)
-        self._parts: list[HistogramFeedback | RoleFeedback | RegionFeedback] = [
-            *(HistogramFeedback(portraits, name) for name in move.histograms),
-            *([] if move.is_flat else [RoleFeedback(portraits, level)]),
-            self.regions,
-        ]
+        self._parts: list[HistogramFeedback | RegionFeedback | RoleFeedback | GroupFeedback] = [self.regions]
+        self._parts += [HistogramFeedback(portraits, name) for name in move.histograms]
+        if not move.is_flat:
+            self._parts.append(RoleFeedback(portraits, level))
+            self._parts += [
+                GroupFeedback(each.groups, level, graph, rng)
+                for graph, each in enumerate(portraits)
+                if each.groups
+            ]
 
     def log_odds(self, level: Level, offers: Offers, rng: np.random.Generator) -> LogOdds:
         """Call it once a pass."""

@@ -9,6 +9,7 @@ from jaxtyping import Float
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.redrawing import regions
 from hygene_jax.redrawing.counts import HISTOGRAMS, Tally
+from hygene_jax.redrawing.groups import Groups
 
 # The histograms of a smaller component are mostly chance. Pursuing them only drowns the critic.
 FEWEST_INCIDENCES = 500
@@ -25,12 +26,14 @@ class Portrait(NamedTuple):
     histograms: dict[str, Float[np.ndarray, " marks"]]
     roles: Float[np.ndarray, "some roles"]  # Sorted, so that they say nothing of who is linked to whom.
     traces: Float[np.ndarray, " scales"]  # See `regions`.
+    groups: Groups | None = None
 
     def to_json(self) -> dict[str, Any]:
         return self._asdict() | {
             "histograms": {name: each.round(7).tolist() for name, each in self.histograms.items()},
             "roles": self.roles.round(3).tolist(),
             "traces": self.traces.round(7).tolist(),
+            "groups": self.groups and self.groups.to_json(),
         }
 
     @classmethod
@@ -39,6 +42,7 @@ class Portrait(NamedTuple):
             "histograms": {name: np.array(each) for name, each in value["histograms"].items()},
             "roles": np.array(value["roles"]),
             "traces": np.array(value["traces"]),
+            "groups": value.get("groups") and Groups.from_json(value["groups"]),
         }
         return cls(**value | arrays)
 

@@ -10,6 +10,8 @@ _TUNING = {
     "pair_degrees": (4.0, 0.15),
     "intersections": (6.0, 0.15),
     "roles": (8.0, 0.05),
+    "mixing": (2.0, 0.15),
+    "loyalty": (8.0, 0.1),
     "traces": (4.0, 0.3),
 }
 _STRONGEST = 6.0

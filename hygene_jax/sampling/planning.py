@@ -10,7 +10,7 @@ from jaxtyping import Float, Int
 
 from hygene_jax.datasets.census import Census
 from hygene_jax.errors import UserError
-from hygene_jax.hierarchy.level import NO_CLASS, Level
+from hygene_jax.hierarchy.level import NO_CLASS, Level, apportioned
 from hygene_jax.hypergraph import Hypergraph, disjoint_union
 from hygene_jax.laws.flat import triangle_counts
 from hygene_jax.laws.lawbook import Lawbook
@@ -166,7 +166,7 @@ class Planner:
         root, budgets = min(
             fitting if is_asked else fitting[:1], key=lambda each: abs(nearest(each[0]) - edges)
         )
-        return root, 1 + _apportioned(nodes - root.num_nodes, budgets - 0.99), nearest(root)
+        return root, 1 + apportioned(nodes - root.num_nodes, budgets - 0.99), nearest(root)
 
     def _spans(self, nodes: Int[np.ndarray, " n"], with_copies: bool = False) -> Int[np.ndarray, "2 n"]:
         """The fewest and the most hyperedges of components of these sizes."""
@@ -182,9 +182,4 @@ class Planner:
     def _divided(self, hyperedges: int, sizes: Sequence[int]) -> Int[np.ndarray, " components"]:
         """Each component gets its fewest, and the rest goes by how many more each could take."""
         fewest, most = self._spans(np.array(sizes), with_copies=True)
-        return fewest + _apportioned(hyperedges - fewest.sum(), most - fewest)
-
-
-def _apportioned(total: int, weights: np.ndarray) -> Int[np.ndarray, " n"]:
-    marks = np.append(0, np.cumsum(weights))
-    return np.diff(np.round(marks * (total / (marks[-1] or 1)))).astype(np.int64)
+        return fewest + apportioned(hyperedges - fewest.sum(), most - fewest)

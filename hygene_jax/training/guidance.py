@@ -1,17 +1,23 @@
 """Charting the training set's course, teaching the critic, and taking portraits."""
 
 import dataclasses
+import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
+from hygene_jax.attributes import schema
+from hygene_jax.attributes.coding import FEWEST, Code
 from hygene_jax.config.settings import Settings
 from hygene_jax.datasets.census import Census
 from hygene_jax.datasets.holdout import Dataset, size_classes
 from hygene_jax.hierarchy.coarsening import Original, coarsen
 from hygene_jax.hierarchy.course import FEWEST_NODES, Course
 from hygene_jax.hierarchy.level import Level
+from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.redrawing.chain import move_for
-from hygene_jax.redrawing.portraits import FEWEST_INCIDENCES, portraits_of
+from hygene_jax.redrawing.groups import Groups
+from hygene_jax.redrawing.portraits import FEWEST_INCIDENCES, Portrait, portraits_of
 from hygene_jax.sampling.guidance import Guidance
 from hygene_jax.training import critic
 
@@ -19,6 +25,8 @@ from hygene_jax.training import critic
 _MOST_INCIDENCES = 100_000
 # Portraits are cheaper, and the more there are, the more varied the samples.
 _MOST_PORTRAYED, _MOST_PORTRAITS = 1_000_000, 512
+# A label that says less than this of a contact's, in nats, makes no demand on the structure.
+_LEAST_INFORMATION = 0.05
 
 
 def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guidance:
@@ -33,20 +41,41 @@ def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guid
         chosen = rng.permutation(indices)
         return chosen[: np.searchsorted(incidences[chosen].cumsum(), most_incidences) + 1]
 
-    courses, portraits, groups = [], [], list(size_classes(nodes, rng))
-    for alike in groups:
+    courses, by_size = [], size_classes(nodes, rng)
+    for alike in by_size:
         originals = [Original.of(components[index], settings.coarsening) for index in some(alike)]
         courses.append(Course.of([step.fine for step in coarsen(originals, settings.coarsening, rng)]))
     taught = [components[index] for index in some(np.arange(len(components)))]
-    learned = move and critic.fit(taught, move, settings.train.trial_steps, rng)
-    for alike in groups if learned else []:
-        chosen = some(alike, _MOST_PORTRAYED // len(groups))[:_MOST_PORTRAITS]
-        distinct = {index: components[index].merge_repeats()[0] for index in chosen}
-        if large := {
-            index: each for index, each in distinct.items() if each.num_incidences >= FEWEST_INCIDENCES
-        }:
-            level = dataclasses.replace(
-                Level.finest(list(large.values())), classes=np.take(classes, list(large))
-            )
-            portraits += portraits_of(level, rng)
+    if not (learned := move and critic.fit(taught, move, settings.train.trial_steps, rng)):
+        return Guidance(tuple(courses))
+    codes = schema.plan(dataset.as_read, settings.data.attributes)[0].codes
+    labels, portraits = [each for each in codes if each.part == "nodes" and not each.is_numeric], []
+    for alike in by_size:
+        chosen = some(alike, _MOST_PORTRAYED // len(by_size))[:_MOST_PORTRAITS]
+        portraits += _portraits(
+            [components[index] for index in chosen], np.take(classes, chosen), labels, rng
+        )
     return Guidance(tuple(courses), learned, tuple(portraits))
+
+
+def _portraits(
+    components: Sequence[Hypergraph], classes: np.ndarray, labels: Sequence[Code], rng: np.random.Generator
+) -> list[Portrait]:
+    distinct = [each.merge_repeats()[0] for each in components]
+    is_large = np.array([each.num_incidences >= FEWEST_INCIDENCES for each in distinct])
+    if not (large := list(itertools.compress(distinct, is_large))):
+        return []
+    plain = portraits_of(dataclasses.replace(Level.finest(large), classes=classes[is_large]), rng)
+    return [
+        portrait._replace(groups=_groups(each, labels)) for portrait, each in zip(plain, large, strict=True)
+    ]
+
+
+def _groups(component: Hypergraph, labels: Sequence[Code]) -> Groups | None:
+    """Of the label that follows the structure most. Classes too small to be kept join the largest."""
+    found = []
+    for code in labels:
+        counts = np.bincount(classes := code.encode(component, code.gap))
+        found.append(Groups.of(component, np.where(counts[classes] >= FEWEST, classes, counts.argmax())))
+    telling = (each for each in found if each.information >= _LEAST_INFORMATION)
+    return max(telling, key=lambda each: each.information, default=None)

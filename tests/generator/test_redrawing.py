@@ -3,15 +3,18 @@
 import collections
 import dataclasses
 import itertools
+import json
 
 import networkx
 import numpy as np
 import pytest
 from scipy import stats
 
+from hygene_jax.config.settings import Settings, TrainSettings
 from hygene_jax.datasets import synthetic
-from hygene_jax.datasets.census import Limits
-from hygene_jax.evaluation import structure, validity
+from hygene_jax.datasets.census import Census, Limits
+from hygene_jax.datasets.holdout import Dataset
+from hygene_jax.evaluation import communities, structure, validity
 from hygene_jax.evaluation.profile import Profile
 from hygene_jax.hierarchy import course
 from hygene_jax.hierarchy.course import Course
@@ -30,6 +33,7 @@ from hygene_jax.redrawing.offers import Scene, with_members
 from hygene_jax.redrawing.portraits import chosen_for, portraits_of
 from hygene_jax.sampling.guidance import Guidance
 from hygene_jax.training import critic
+from hygene_jax.training.guidance import learn_guidance
 from tests.generator.cases import AWKWARD, random_connected
 
 INDIFFERENT = Critic(["noise"], [np.zeros(1, np.float32)], [])
@@ -286,3 +290,36 @@ def test_the_critic_learns_a_local_law_and_restores_it():
     assert np.mean(list(map(structure.nesting, broken))) < 0.55
     assert np.mean(list(map(structure.nesting, redrawn(broken, 48, critic=learned)))) > 0.85
     assert critic.fit([complex_of(24)], members.MOVE, 300, rng) is None
+
+
+def test_a_label_gives_the_communities_their_sizes_and_their_mixing():
+    rng, sizes = np.random.default_rng(0), np.array([60, 40, 20])
+
+    def school(labels):
+        pools = [np.flatnonzero((labels == label) | (rng.random() < 0.05)) for label in np.tile(labels, 4)]
+        triples = np.concatenate([rng.choice(pool, 3, False) for pool in pools])
+        whole = Hypergraph.from_incidences(triples, np.arange(len(triples)) // 3, len(labels), len(pools))
+        return whole.merge_repeats()[0].with_attributes(nodes={"label": [f"class {each}" for each in labels]})
+
+    def guidance_of(hypergraph):
+        dataset = Dataset([[hypergraph]], [], {}, as_read=[hypergraph])
+        settings = Settings(train=TrainSettings(steps=200))
+        return Guidance.from_json(learn_guidance(dataset, Census.of([[hypergraph]], {}), settings).to_json())
+
+    real, start = school(np.repeat([0, 1, 2], sizes)), school(np.arange(120) % 3)
+    guidance = guidance_of(real)
+    assert "class" not in json.dumps(guidance.portraits[0].groups.to_json())
+    redrawer = Redrawer(members.MOVE, guidance.critic, guidance.portraits, Lawbook())
+    [end] = redrawer.redrawn(
+        [Draft(start, np.ones(start.num_edges, int))],
+        np.array([real.num_edges]),
+        np.array([NO_CLASS]),
+        48,
+        rng,
+    )
+    found = np.sort(np.bincount(communities.louvain(end.hypergraph)))[::-1]
+    assert len(found) == 3 and np.abs(found - sizes).sum() <= 8
+    shuffled = real.with_attributes(
+        nodes={"label": rng.permutation(real.attributes.nodes["label"].tolist()).tolist()}
+    )
+    assert guidance_of(shuffled).portraits[0].groups is None

@@ -1,0 +1,132 @@
+"""Giving a sample's communities the sizes and the mixing of the groups that a label marks in the training set.
+
+Labels are drawn after the structure, and can only be as true as it lets them be. So the nodes are sorted into
+nameless groups first, and the structure is redrawn to suit those.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+from scipy import sparse, special
+
+from hygene_jax.hierarchy.level import Level, apportioned, rank_in_group
+from hygene_jax.hierarchy.links import pair_degrees
+from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.redrawing.counts import Tally
+from hygene_jax.redrawing.offers import LogOdds, Offers
+from hygene_jax.redrawing.servo import Servo
+from hygene_jax.redrawing.walks import LOST
+
+_QUANTILES = np.linspace(0, 1, 33)
+# Fewer starts are tried where they would hold more beliefs than this.
+_MOST_STARTS, _BELIEFS = 24, 500_000
+_ROUNDS, _BALANCINGS, _TINY = 24, 4, 1e-12
+_SHARPNESS = 2, 8  # At the first round and the last.
+
+
+class Groups(NamedTuple):
+    shares: Float[np.ndarray, " groups"]  # Of the nodes.
+    mixing: Float[np.ndarray, "groups groups"]  # Shares of all contacts.
+    loyalty: Float[np.ndarray, " quantiles"]  # Of the share of a node's contacts that lie in its own group.
+
+    @classmethod
+    def of(cls, hypergraph: Hypergraph, labels: Int[np.ndarray, " nodes"]) -> "Groups":
+        members = np.unique(labels, return_inverse=True)[1]
+        mixing, loyalty = _measured(_contacts(pair_degrees(hypergraph)), members, members.max() + 1)
+        return cls(np.bincount(members) / len(members), mixing, np.quantile(loyalty, _QUANTILES))
+
+    @property
+    def affinities(self) -> Float[np.ndarray, "groups groups"]:
+        """The log of how much more often two groups meet than by chance."""
+        return np.log(self.mixing / np.outer(self.mixing.sum(axis=0), self.mixing.sum(axis=0)))
+
+    @property
+    def information(self) -> float:
+        """What a node's group says of a contact's, in nats."""
+        return float(np.sum(self.mixing * self.affinities))
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: each.round(9).tolist() for name, each in self._asdict().items()}
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any]) -> "Groups":
+        return cls(**{name: np.array(each) for name, each in value.items()})
+
+    def assigned(self, contacts: sparse.csr_array, rng: np.random.Generator) -> Int[np.ndarray, " nodes"]:
+        """A group for each node, in these shares, that makes the contacts likely."""
+        (nodes, _), count = contacts.shape, len(self.shares)
+        walk = sparse.csr_array(contacts / np.maximum(contacts.sum(axis=1), 1)[:, None])
+        starts = np.clip(_BELIEFS // (nodes * count), 1, _MOST_STARTS)
+        found = [_seated(self._beliefs(walk, rng), apportioned(nodes, self.shares)) for _ in range(starts)]
+        return max(
+            found, key=lambda members: np.sum(_measured(contacts, members, count)[0] * self.affinities)
+        )
+
+    def _beliefs(self, walk: sparse.csr_array, rng: np.random.Generator) -> Float[np.ndarray, "nodes groups"]:
+        """Mean-field rounds of the block model, with Sinkhorn's iteration to hold the shares."""
+        beliefs, offsets = rng.dirichlet(np.ones(len(self.shares)), walk.shape[0]), np.log(self.shares)
+        for sharpness in np.geomspace(*_SHARPNESS, _ROUNDS):
+            logits = sharpness * (walk @ beliefs) @ self.affinities
+            for _ in range(_BALANCINGS):
+                new = special.softmax(logits + offsets, axis=1) + _TINY
+                offsets = offsets + np.log(self.shares / new.mean(axis=0))
+            beliefs = (beliefs + new) / 2
+        return beliefs
+
+
+def _seated(wishes: Float[np.ndarray, "nodes groups"], seats: Int[np.ndarray, " groups"]) -> np.ndarray:
+    """Each node asks for the best group that has a seat left, and the keenest are taken."""
+    members, waiting = np.empty(len(wishes), np.int64), np.arange(len(wishes))
+    while len(waiting):
+        open_wishes = np.where(seats > 0, wishes[waiting], -np.inf)
+        order = np.argsort(-open_wishes.max(axis=1))
+        waiting, asked = waiting[order], open_wishes.argmax(axis=1)[order]
+        is_taken = rank_in_group(asked) < seats[asked]
+        members[waiting[is_taken]], waiting = asked[is_taken], waiting[~is_taken]
+        seats = seats - np.bincount(asked[is_taken], minlength=len(seats))
+    return members
+
+
+class GroupFeedback:
+    """For one hypergraph of a level."""
+
+    def __init__(self, groups: Groups, level: Level, graph: int, rng: np.random.Generator) -> None:
+        self._groups, self._graph, self._servos = groups, graph, (Servo("mixing"), Servo("loyalty"))
+        self._members = groups.assigned(_contacts(pair_degrees(level.hypergraph(graph))), rng)
+
+    def log_odds(self, tally: Tally, offers: Offers) -> LogOdds:
+        assert offers.new_links is not None
+        level, members, groups = tally.level, self._members, self._groups
+        start, stop = level.node_offsets[self._graph : self._graph + 2]
+        mixing, loyalty = _measured(
+            _contacts(tally.links.tocsr()[start:stop, start:stop]), members, len(groups.shares)
+        )
+        of_groups = self._servos[0].force(np.log(groups.mixing / mixing))
+        order, of_nodes = np.argsort(loyalty), np.empty(len(members))
+        wanted = np.interp(np.linspace(0, 1, len(members)), _QUANTILES, groups.loyalty)
+        of_nodes[order] = self._servos[1].force(wanted - loyalty[order])
+
+        pieces, total = (
+            np.flatnonzero(level.edge_graph[offers.edge] == self._graph),
+            np.zeros(offers.log_prior.shape),
+        )
+        partners = offers.new_links.partner[pieces]
+        is_there, nodes = partners != LOST, offers.nodes[pieces] - start
+        partners = np.where(is_there, partners - start, 0)
+        own, theirs = members[nodes], members[partners]
+        gains = of_groups[own, theirs] + (own == theirs) * (of_nodes[nodes] + of_nodes[partners])
+        total[pieces] = (gains * is_there).sum(axis=2) / np.sqrt(np.maximum(is_there.sum(axis=2), 1))
+        return total
+
+
+def _contacts(upper: sparse.sparray) -> sparse.csr_array:
+    return sparse.csr_array(upper + upper.T)
+
+
+def _measured(contacts: sparse.csr_array, members: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The mixing, with one contact added between any two groups, and each node's loyalty."""
+    marks = np.eye(count)[members]
+    by_group = contacts @ marks
+    mixing = marks.T @ by_group + 1
+    return mixing / mixing.sum(), (by_group * marks).sum(axis=1) / np.maximum(by_group.sum(axis=1), 1)
