@@ -15,12 +15,12 @@ from hygene_jax.redrawing.roles import RoleFeedback
 from hygene_jax.redrawing.servo import Servo
 
 # Traces under this count as none.
-_FAINT = 0.007
+_FAINT = 1e-4
 # Nothing is gained by joining nodes whose squared distance is more than so many times the usual.
 _FAR_ENOUGH = 2
 _TINY = 1e-20
-# Large scales are read with more noise, so an error counts for less there.
-_WEIGHTS = (np.array(regions.SCALES) / 12) ** -0.25
+# Of an error at each scale. Traces differ little at the small ones, and growth errs most at the largest.
+_WEIGHTS = {1: 1.9, 3: 1.4, 12: 1.0, 48: 1.0, 192: 1.3}
 
 
 class Feedback:
@@ -78,7 +78,7 @@ class RegionFeedback:
         """Call it before the first pass, and then now and again."""
         self._positions, traces = regions.survey(level, self._scales, rng, by_size=True)
         error = np.log(self._wanted / np.maximum(traces, _FAINT))
-        self._forces = self._servo.force(error * _WEIGHTS[: len(self._scales)])
+        self._forces = self._servo.force(error * [_WEIGHTS[scale] for scale in self._scales])
 
     def log_odds(self, tally: Tally, offers: Offers) -> LogOdds:
         graphs, total = tally.level.edge_graph[offers.edge], np.zeros(offers.log_prior.shape)

@@ -1,8 +1,8 @@
 """Where each node lies in its hypergraph at several scales, and how distinct its regions are at each.
 
 Random values on the nodes are averaged with their neighbours', round after round. Nodes of one region come to
-have like values. Where there are no regions, the values just fade. What is left of them is the *trace*: the
-sum of the random walk's eigenvalues, but for the first, to the power of twice the rounds.
+have like values. Where there are no regions, the values just fade. What is left of them at a typical node is
+the *trace*. Among k distinct regions of one size, it is k - 1.
 """
 
 from collections.abc import Sequence
@@ -19,6 +19,8 @@ SCALES = 1, 3, 12, 48, 192  # Rounds.
 _DIMENSIONS, _VALUES = (16, 64), 200_000
 _KEPT_DIMENSIONS = 12
 _TINY = 1e-12
+# Of the mean over the nodes. In a plain mean, a few tight pockets would pass for regions.
+_POWER = 0.1
 
 Positions = dict[int, Float[np.ndarray, "nodes dimensions"]]
 
@@ -50,7 +52,8 @@ def survey(level: Level, scales: Sequence[int], rng: np.random.Generator, by_siz
         for _ in range(more):
             values = to_nodes @ (to_edges @ values)
         centred = values - (means @ values)[graphs]
-        positions[scale], traces[:, place] = centred @ mixing, means @ np.einsum("nd,nd->n", centred, centred)
+        positions[scale], left = centred @ mixing, np.einsum("nd,nd->n", centred, centred)
+        traces[:, place] = (means @ left**_POWER) ** (1 / _POWER)
     return Regions(positions, traces)
 
 

@@ -17,12 +17,12 @@ from hygene_jax.redrawing.offers import PRESENT, LogOdds, Offers
 from hygene_jax.redrawing.portraits import Portrait
 from hygene_jax.redrawing.servo import Servo
 
-# The three counts rise and fall together, so two of the axes are their ratios. Counts enter by their logarithms.
+# Counts enter by their logarithms. Contacts rise and fall with neighbours, so their ratio takes their place.
 _AXES = [
-    NodeRoles(degree=0, contacts=0, neighbours=1, clustering=0),
-    NodeRoles(degree=0, contacts=2, neighbours=-2, clustering=0),
-    NodeRoles(degree=-1, contacts=1, neighbours=0, clustering=0),
-    NodeRoles(degree=0, contacts=0, neighbours=0, clustering=3),
+    NodeRoles(degree=0, contacts=0, neighbours=2, clustering=0),
+    NodeRoles(degree=0, contacts=3, neighbours=-3, clustering=0),
+    NodeRoles(degree=2, contacts=0, neighbours=0, clustering=0),
+    NodeRoles(degree=0, contacts=0, neighbours=0, clustering=2.2),
 ]
 # Evenly spread: along one axis, between two, or between all four.
 _STEPS = [

@@ -7,9 +7,9 @@ from hygene_jax.hierarchy.histograms import widened
 # For each kind of error, its gain and the share of it that is summed at each reading.
 _TUNING = {
     "degrees": (3.0, 0.15),
-    "pair_degrees": (4.0, 0.15),
+    "pair_degrees": (7.0, 0.15),
     "intersections": (6.0, 0.15),
-    "roles": (8.0, 0.05),
+    "roles": (4.0, 0.05),
     "mixing": (2.0, 0.15),
     "loyalty": (8.0, 0.1),
     "traces": (4.0, 0.3),

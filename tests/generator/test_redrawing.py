@@ -200,8 +200,9 @@ def test_counts_and_traces_agree_with_dense_algebra_and_networkx():
         for name, values in {"pair_degrees": links[links > 0], "intersections": meeting[meeting > 0]}.items():
             shares = tally.histograms(name).shares[graph]
             np.testing.assert_allclose(shares, (values >= MARKS[: len(shares), None]).mean(axis=1))
-        eigenvalues = np.sort(np.linalg.eigvals(shared / shared.sum(axis=1, keepdims=True)).real)[:-1]
-        np.testing.assert_allclose(traces[graph], [(eigenvalues**power).sum() for power in (2, 6)], rtol=1e-3)
+        walk, shares = shared / shared.sum(axis=1, keepdims=True), shared.sum(axis=1) / shared.sum()
+        left = [np.diag(np.linalg.matrix_power(walk, 2 * rounds)) / shares - 1 for rounds in (1, 3)]
+        np.testing.assert_allclose(traces[graph], stats.pmean(left, 0.1, axis=1, weights=shares), rtol=1e-3)
 
 
 def test_a_sample_gets_a_portrait_of_its_class_size_and_density():
