@@ -33,7 +33,7 @@ class Space:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Space":
         figure, classes = saved.get("figure"), saved.get("of_classes", {})
-        parts = {
+        parts: dict[str, Any] = {
             "figure": figure and Figure(*figure),
             "of_classes": {k: cls.from_json(v) for k, v in classes.items()},
         }
@@ -81,7 +81,8 @@ class Space:
             if self.figure
             else points @ _axes(points) @ np.transpose(self.axes)
         )
-        points = points * np.exp(rng.normal(*self.log_scale)) / np.sqrt(len(points)) / mean_side(mesh, points)
+        mean, deviation = self.log_scale
+        points = points * np.exp(rng.normal(mean, deviation)) / np.sqrt(len(points)) / mean_side(mesh, points)
         return np.pad(points, [(0, 0), (0, len(self.centre) - self.dimensions)]) + self.centre
 
 

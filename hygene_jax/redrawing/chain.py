@@ -32,7 +32,7 @@ _FLOOR = 0.005
 
 
 def move_for(census: Census) -> Move | None:
-    """None where there are no cycles: a member then has nowhere to go, and growth alone is right."""
+    """None where there are no cycles: growth alone is then as good, and much quicker."""
     laws = [law for law in LAWS if law.name in census.laws]
     if any(law.bars_cycles for law in laws):
         return None
@@ -58,7 +58,7 @@ class Draft(NamedTuple):
 class Redrawer:
     move: Move
     critic: Critic
-    portraits: Sequence[Portrait]  # None of them, for the critic alone.
+    portraits: Sequence[Portrait]  # With none, the critic alone decides.
     book: Lawbook
 
     def redrawn(

@@ -23,9 +23,7 @@ _STEPS_AN_INCIDENCE = 64
 
 class NodeRoles(NamedTuple):
     degree: Float[Any, " nodes"]
-    contacts: Float[
-        np.ndarray, " nodes"
-    ]  # Its neighbours, once for every hyperedge that it shares with them.
+    contacts: Float[Any, " nodes"]  # A neighbour counts once for every hyperedge that they share.
     neighbours: Float[Any, " nodes"]
     clustering: Float[Any, " nodes"]  # The share of their pairs that are neighbours too.
 

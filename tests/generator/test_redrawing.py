@@ -240,8 +240,34 @@ def test_redrawing_brings_the_histograms_and_the_count_to_those_of_one_hypergrap
         lambda h: pair_degrees(h).data,
         lambda h: structure.clique_statistics(h).neighbours,
     ):
-        before, after = (stats.ks_2samp(counts(each), counts(real)).statistic for each in (start, end))
+        before, after = (
+            stats.ks_2samp(counts(each), counts(real), method="asymp").statistic for each in (start, end)
+        )
         assert after < max(0.02, before / 3)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", AWKWARD)
+def test_an_awkward_hypergraph_survives_any_portrait(name, monkeypatch):
+    monkeypatch.setattr(chain, "FEWEST_INCIDENCES", 0)
+    own, other = (
+        Hypergraph.from_hyperedges(AWKWARD[name]).merge_repeats()[0],
+        skewed(np.random.default_rng(0), 30, 30, 0, 4),
+    )
+    for start, real in ((own, own), (own, other), (other, own)):
+        [end] = redrawn([start], 3, [real])
+        assert validity.is_connected(end) and end.num_nodes == start.num_nodes
+
+
+def test_a_hyperedge_of_a_thousand_nodes_comes_back():
+    rng = np.random.default_rng(0)
+    real, start = (
+        Hypergraph.from_hyperedges(
+            [*skewed(rng, 2000, 500, 0, 4).hyperedges(), rng.choice(2000, size, False).tolist()]
+        )
+        for size in (1000, 50)
+    )
+    assert redrawn([start], 48, [real])[0].sizes.max() == pytest.approx(1000, rel=0.05)
 
 
 def test_a_portrait_keeps_the_communities_that_chance_would_dissolve():
