@@ -1,16 +1,13 @@
 """Trains configs/custom.py on single real hypergraphs, with repeats merged, and scores five samples.
 
-python -m benchmarks.single FILE ... [--runs=DIR] [--also=unguided,cuts,epidemic,dial] [--rival=NAME=COMMAND]
+python -m benchmarks.single FILE ... [--runs=DIR] [--also=unguided,cuts,epidemic,dial] [--rival=NAME=PROGRAM]
 
-A rival's command is a built program of yours, with {input} and {output} where it takes and leaves a list of
-hyperedges, one to a line, their node numbers from 0 and between commas. Nothing is installed.
+A rival is HyperLap+, THera or hyper-dK, with the path of your build of it and perhaps its settings.
 """
 
 import argparse
 import functools
 import shlex
-import subprocess
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,7 +18,7 @@ from scipy import sparse
 from scipy.sparse import linalg
 
 import hygene_jax
-from benchmarks import runs
+from benchmarks import rivals, runs
 from hygene_jax import Hypergraph
 from hygene_jax.evaluation import copies, cuts, stand_ins
 from hygene_jax.evaluation.profile import Profile, profiles
@@ -56,14 +53,14 @@ class Case:
             "near-copies": found.copied.mean(),
         }
 
-    def rows(self, unguided: bool, rivals: dict[str, str]) -> Iterator[dict]:
+    def rows(self, unguided: bool, programs: dict[str, str]) -> Iterator[dict]:
         real, rng = self.real.hypergraph, np.random.default_rng(0)
         yield self._row(f"ours: {self.generator.step:,} steps, {self.cost}", self.samples)
         if unguided:
             yield self._row("growth alone", self.generator.sample(like=real, steering=False, redraws=0))
         yield self._row("null model", [self.real.rewired(rng).hypergraph])
-        for name, command in rivals.items():
-            start, sample = time.perf_counter(), rival_sample(command, real)
+        for name, command in programs.items():
+            start, sample = time.perf_counter(), rivals.sample(name, shlex.split(command), real)
             yield self._row(f"{name}: {time.perf_counter() - start:.1f} s", [sample])
 
     def _row(self, generator: str, samples: list[Hypergraph]) -> dict:
@@ -106,16 +103,6 @@ def prevalence(adjacency: sparse.csr_array, rate: float) -> float:
     return float(np.mean(shares[EPIDEMIC_STEPS // 2 :]))
 
 
-def rival_sample(command: str, real: Hypergraph) -> Hypergraph:
-    with tempfile.TemporaryDirectory() as scratch:
-        given, made = Path(scratch, "input.txt"), Path(scratch, "output.txt")
-        given.write_text("".join(",".join(map(str, each)) + "\n" for each in real.hyperedges()))
-        subprocess.run([word.format(input=given, output=made) for word in shlex.split(command)], check=True)
-        return Hypergraph.from_hyperedges(
-            line.replace(",", " ").split() for line in made.read_text().splitlines()
-        )
-
-
 def chart(dial: list[dict], file: Path) -> None:
     """Closeness against copying, with a point for each share that is kept."""
     axes = Figure((5.5, 3.4), layout="constrained").subplots()
@@ -146,8 +133,8 @@ def main() -> None:
     options = parser.parse_args()
     options.runs.mkdir(parents=True, exist_ok=True)
     cases, also = [Case(file, options.runs) for file in options.files], options.also.split(",")
-    rivals = dict(each.split("=", 1) for each in options.rival)
-    print_rows([row for case in cases for row in case.rows("unguided" in also, rivals)])
+    programs = dict(each.split("=", 1) for each in options.rival)
+    print_rows([row for case in cases for row in case.rows("unguided" in also, programs)])
     for name, rows in {"cuts": Case.cut_rows, "epidemic": Case.epidemic_rows}.items():
         for case in cases if name in also else []:
             print_rows(list(rows(case)))
