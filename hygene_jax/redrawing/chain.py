@@ -74,8 +74,9 @@ class Redrawer:
         incidences = np.array([each.hypergraph.num_incidences for each in drafts])
         is_large = (incidences >= FEWEST_INCIDENCES) & bool(self.portraits)
         counts = passes * np.where(self.move.is_flat, _LONGER_IF_FLAT, np.where(is_large, _LONGER, 1))
+        counts *= is_large | self.critic.is_steady
         result, done = list(drafts), 0.0
-        for has_portrait in np.unique(is_large).tolist():
+        for has_portrait in np.unique(is_large[counts > 0]).tolist():
             group: list[int] = np.flatnonzero(is_large == has_portrait).tolist()
             own = [drafts[each] for each in group]
             level = Level.finest([each.hypergraph for each in own])
@@ -90,6 +91,7 @@ class Redrawer:
                 progress(done := done + incidences[group].sum() / (incidences @ counts))
             for graph, piece in enumerate(np.split(copies, level.edge_offsets[1:-1])):
                 result[group[graph]] = Draft(level.hypergraph(graph), piece, own[graph].pinned)
+        progress(1)
         return result
 
     def _passes(

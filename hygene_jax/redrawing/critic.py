@@ -34,6 +34,7 @@ class Critic(NamedTuple):
     names: list[str]  # Of its inputs. A feature that came later is not among them, and is left unread.
     layers: list[np.ndarray]
     scales: list[int]  # Those at which the training set has regions.
+    is_steady: bool = True  # Whether it leaves the degrees of real components as they are, with no portrait.
 
     def scores(self, offers: Offers, noise: float) -> Float[np.ndarray, "pieces options"]:
         return forward(self.layers, inputs_of(offers, noise, self.names))
@@ -43,4 +44,9 @@ class Critic(NamedTuple):
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> "Critic":
-        return cls(value["names"], [np.array(each, np.float32) for each in value["layers"]], value["scales"])
+        return cls(
+            value["names"],
+            [np.array(each, np.float32) for each in value["layers"]],
+            value["scales"],
+            value.get("is_steady", True),
+        )

@@ -15,7 +15,8 @@ from hygene_jax.hierarchy.coarsening import Original, coarsen
 from hygene_jax.hierarchy.course import FEWEST_NODES, Course
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.hypergraph import Hypergraph
-from hygene_jax.redrawing.chain import move_for
+from hygene_jax.laws.lawbook import Lawbook
+from hygene_jax.redrawing.chain import Draft, Redrawer, move_for
 from hygene_jax.redrawing.groups import Groups
 from hygene_jax.redrawing.portraits import FEWEST_INCIDENCES, Portrait, portraits_of
 from hygene_jax.sampling.guidance import Guidance
@@ -25,6 +26,9 @@ from hygene_jax.training import critic
 _MOST_INCIDENCES = 100_000
 # Portraits are cheaper, and the more there are, the more varied the samples.
 _MOST_PORTRAYED, _MOST_PORTRAITS = 1_000_000, 512
+# The critic is tried on small components with so many incidences in all. It may shift this share of their
+# degrees, beyond chance.
+_TRIED_INCIDENCES, _LARGEST_DRIFT = 20_000, 0.02
 # A label that says less than this of a contact's, in nats, makes no demand on the structure.
 _LEAST_INFORMATION = 0.05
 
@@ -46,8 +50,12 @@ def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guid
         originals = [Original.of(components[index], settings.coarsening) for index in some(alike)]
         courses.append(Course.of([step.fine for step in coarsen(originals, settings.coarsening, rng)]))
     taught = [components[index] for index in some(np.arange(len(components)))]
-    if not (learned := move and critic.fit(taught, move, settings.train.trial_steps, rng)):
+    if not move or not (learned := critic.fit(taught, move, settings.train.trial_steps, rng)):
         return Guidance(tuple(courses))
+    small = np.flatnonzero(incidences < FEWEST_INCIDENCES)
+    trial = [components[index].merge_repeats()[0] for index in some(small, _TRIED_INCIDENCES)]
+    redrawer = Redrawer(move, learned, (), Lawbook.of(census))
+    learned = learned._replace(is_steady=not trial or _is_steady(redrawer, trial, settings.redraws, rng))
     codes = schema.plan(dataset.as_read, settings.data.attributes)[0].codes
     labels, portraits = [each for each in codes if each.part == "nodes" and not each.is_numeric], []
     for alike in by_size:
@@ -56,6 +64,16 @@ def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guid
             [components[index] for index in chosen], np.take(classes, chosen), labels, rng
         )
     return Guidance(tuple(courses), learned, tuple(portraits))
+
+
+def _is_steady(redrawer: Redrawer, real: Sequence[Hypergraph], passes: int, rng: np.random.Generator) -> bool:
+    """A critic that wears real components down would do so to samples."""
+    drafts, level = [Draft(each, np.ones(each.num_edges, np.int64)) for each in real], Level.finest(real)
+    after = Level.finest(
+        [each.hypergraph for each in redrawer.redrawn(drafts, level.final_edges, level.classes, passes, rng)]
+    )
+    change = np.abs(np.sort(after.union.degrees) - np.sort(level.union.degrees)).sum()
+    return bool(change / level.union.num_incidences < _LARGEST_DRIFT + level.union.num_nodes**-0.5)
 
 
 def _portraits(

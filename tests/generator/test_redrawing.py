@@ -350,3 +350,15 @@ def test_a_label_gives_the_communities_their_sizes_and_their_mixing():
         nodes={"label": rng.permutation(real.attributes.nodes["label"].tolist()).tolist()}
     )
     assert guidance_of(shuffled).portraits[0].groups is None
+
+
+@pytest.mark.parametrize("is_steady", [True, False])
+def test_a_critic_that_wears_hubs_down_is_not_used(is_steady, monkeypatch):
+    monkeypatch.setattr(critic, "fit", lambda *_: INDIFFERENT)
+    rng = np.random.default_rng(0)
+    real = redrawn([skewed(rng, 40, 40, 1.2, 4) for _ in range(12)], 200 * is_steady)  # No hubs are left.
+    dataset = Dataset([[each] for each in real], [], {})
+    learned = learn_guidance(dataset, Census.of(dataset.hypergraphs, {}), Settings())
+    learned = Guidance.from_json(learned.to_json()).critic
+    assert learned.is_steady == is_steady
+    assert (redrawn(real[:1], 4, critic=learned)[0].hyperedges() != real[0].hyperedges()) == is_steady
