@@ -8,24 +8,35 @@ import contextlib
 import json
 import os
 import tempfile
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
-
 from benchmarks import runs
+
+EARLY, LATER = 100, 1500  # Steps.
+
+
+def _seconds_until(workdir: Path, step: int, running: Future, start: float) -> float:
+    log = workdir / "metrics.jsonl"
+    while not (running.done() or (log.exists() and f'"step": {step},' in log.read_text())):
+        time.sleep(0.05)
+    return time.time() - start
 
 
 def costs(checkout: Path) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(checkout):
         workdir, os.environ["XDG_CACHE_HOME"] = Path(scratch, "tree"), scratch
-        training = runs.run("train", "--config=configs/tree.py", f"--workdir={workdir}")
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(runs.run, "train", "--config=configs/tree.py", f"--workdir={workdir}")
+            first, second = (_seconds_until(workdir, step, running, time.time()) for step in (EARLY, LATER))
+        training, pace = running.result(), second / (LATER - EARLY)
         lines = [json.loads(line) for line in (workdir / "metrics.jsonl").read_text().splitlines()]
         found = {
             "the README's training, seconds": training.seconds,
             "its steps": max(line["step"] for line in lines),
-            "its examples a second": np.median(
-                [line["examples_per_second"] for line in lines if "loss" in line]
-            ),
+            "milliseconds a step, with validation": 1000 * pace,
+            "seconds to the first step": first - EARLY * pace,
         }
         for flags in ("--count=1", "--count=1024", "--count=1 --nodes=100000"):
             cost = runs.run(
