@@ -35,11 +35,8 @@ class Feedback:
         self._parts += [HistogramFeedback(portraits, name) for name in move.histograms]
         if not move.is_flat:
             self._parts.append(RoleFeedback(portraits, level))
-            self._parts += [
-                GroupFeedback(each.groups, level, graph, rng)
-                for graph, each in enumerate(portraits)
-                if each.groups
-            ]
+            if any(groups := [each.groups for each in portraits]):
+                self._parts.append(GroupFeedback(groups, level, rng))
 
     def log_odds(self, level: Level, offers: Offers, rng: np.random.Generator) -> LogOdds:
         """Call it once a pass."""

@@ -4,6 +4,7 @@ Labels are drawn after the structure, and can only be as true as it lets them be
 nameless groups first, and the structure is redrawn to suit those.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,35 +90,45 @@ def _seated(wishes: Float[np.ndarray, "nodes groups"], seats: Int[np.ndarray, " 
 
 
 class GroupFeedback:
-    """For one hypergraph of a level."""
+    """For those hypergraphs of a level that have groups to reach."""
 
-    def __init__(self, groups: Groups, level: Level, graph: int, rng: np.random.Generator) -> None:
-        self._groups, self._graph, self._servos = groups, graph, (Servo("mixing"), Servo("loyalty"))
-        self._members = groups.assigned(_contacts(pair_degrees(level.hypergraph(graph))), rng)
+    def __init__(self, wanted: Sequence[Groups | None], level: Level, rng: np.random.Generator) -> None:
+        self._sorted = {
+            graph: _Sorted(groups, _contacts(pair_degrees(level.hypergraph(graph))), rng)
+            for graph, groups in enumerate(wanted)
+            if groups
+        }
 
     def log_odds(self, tally: Tally, offers: Offers) -> LogOdds:
         assert offers.new_links is not None
-        level, members, groups = tally.level, self._members, self._groups
-        start, stop = level.node_offsets[self._graph : self._graph + 2]
-        mixing, loyalty = _measured(
-            _contacts(tally.links.tocsr()[start:stop, start:stop]), members, len(groups.shares)
-        )
-        of_groups = self._servos[0].force(np.log(groups.mixing / mixing))
+        level, contacts, total = tally.level, _contacts(tally.links), np.zeros(offers.log_prior.shape)
+        firsts = np.searchsorted(offers.edge, level.edge_offsets)
+        for graph, each in self._sorted.items():
+            (start, stop), own = level.node_offsets[graph : graph + 2], slice(*firsts[graph : graph + 2])
+            is_there = offers.new_links.partner[own] != LOST
+            partners = (offers.new_links.partner[own] - start) * is_there
+            gains = each.gains(contacts[start:stop, start:stop], offers.nodes[own] - start, partners)
+            total[own] = (gains * is_there).sum(axis=2) / np.sqrt(np.maximum(is_there.sum(axis=2), 1))
+        return total
+
+
+class _Sorted:
+    """One sample's nodes, each in a group."""
+
+    def __init__(self, groups: Groups, contacts: sparse.csr_array, rng: np.random.Generator) -> None:
+        self._groups, self._members = groups, groups.assigned(contacts, rng)
+        self._of_mixing, self._of_loyalty = Servo("mixing"), Servo("loyalty")
+
+    def gains(self, contacts: sparse.csr_array, nodes: np.ndarray, partners: np.ndarray) -> np.ndarray:
+        """Of a further contact between these."""
+        members, groups = self._members, self._groups
+        mixing, loyalty = _measured(contacts, members, len(groups.shares))
+        of_groups = self._of_mixing.force(np.log(groups.mixing / mixing))
         order, of_nodes = np.argsort(loyalty), np.empty(len(members))
         wanted = np.interp(np.linspace(0, 1, len(members)), _QUANTILES, groups.loyalty)
-        of_nodes[order] = self._servos[1].force(wanted - loyalty[order])
-
-        pieces, total = (
-            np.flatnonzero(level.edge_graph[offers.edge] == self._graph),
-            np.zeros(offers.log_prior.shape),
-        )
-        partners = offers.new_links.partner[pieces]
-        is_there, nodes = partners != LOST, offers.nodes[pieces] - start
-        partners = np.where(is_there, partners - start, 0)
+        of_nodes[order] = self._of_loyalty.force(wanted - loyalty[order])
         own, theirs = members[nodes], members[partners]
-        gains = of_groups[own, theirs] + (own == theirs) * (of_nodes[nodes] + of_nodes[partners])
-        total[pieces] = (gains * is_there).sum(axis=2) / np.sqrt(np.maximum(is_there.sum(axis=2), 1))
-        return total
+        return of_groups[own, theirs] + (own == theirs) * (of_nodes[nodes] + of_nodes[partners])
 
 
 def _contacts(upper: sparse.sparray) -> sparse.csr_array:

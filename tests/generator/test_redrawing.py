@@ -337,15 +337,10 @@ def test_a_label_gives_the_communities_their_sizes_and_their_mixing():
     guidance = guidance_of(real)
     assert "class" not in json.dumps(guidance.portraits[0].groups.to_json())
     redrawer = Redrawer(members.MOVE, guidance.critic, guidance.portraits, Lawbook())
-    [end] = redrawer.redrawn(
-        [Draft(start, np.ones(start.num_edges, int))],
-        np.array([real.num_edges]),
-        np.array([NO_CLASS]),
-        48,
-        rng,
-    )
-    found = np.sort(np.bincount(communities.louvain(end.hypergraph)))[::-1]
-    assert len(found) == 3 and np.abs(found - sizes).sum() <= 8
+    drafts = [Draft(start, np.ones(start.num_edges, int))] * 2
+    for end in redrawer.redrawn(drafts, np.full(2, real.num_edges), np.full(2, NO_CLASS), 48, rng):
+        found = np.sort(np.bincount(communities.louvain(end.hypergraph)))[::-1]
+        assert len(found) == 3 and np.abs(found - sizes).sum() <= 8
     shuffled = real.with_attributes(
         nodes={"label": rng.permutation(real.attributes.nodes["label"].tolist()).tolist()}
     )
