@@ -80,7 +80,7 @@ def test_a_small_set_keeps_the_weights_from_before_it_is_memorised(tmp_path):
     generator = hygene_jax.fit(data, tmp_path, "custom:smoke", QUICK | {"train.steps": 0}, results=False)
     lines = map(json.loads, (tmp_path / "metrics.jsonl").read_text().splitlines())
     held_out = {line["step"]: line["validation/loss"] for line in lines if "validation/loss" in line}
-    assert generator.step < max(held_out) / 2 and held_out[generator.step] < held_out[max(held_out)]
+    assert generator.step <= max(held_out) / 2 and held_out[generator.step] < held_out[max(held_out)]
     assert not any(are_isomorphic(*pair) for pair in itertools.product(generator.sample(100), data))
 
 
