@@ -1,4 +1,4 @@
-"""Runs other generators' built programs in a scratch folder, laid out as each expects. Nothing is installed."""
+"""Runs other generators' built programs in a scratch folder, laid out as each expects."""
 
 import os
 import subprocess
@@ -20,7 +20,7 @@ def hyperlap(program: str, settings: Sequence[str], real: Lists, folder: Path) -
 
 
 def thera(program: str, settings: Sequence[str], real: Lists, folder: Path) -> Lists:
-    """`program` is a class path with Commons Math 3. The settings are C, p and alpha, by default its README's."""
+    """`program` is a class path with Commons Math 3. The settings are C, p and alpha."""
     _write(folder / "given.txt", real)
     _run(["java", "-cp", program, "Generation.THera", "given", *(settings or ("10", "0.6", "3.0"))], folder)
     return _read(next(folder.glob("given*THera.txt")))

@@ -1,4 +1,4 @@
-"""The figure of some meshes: a few points that show their common outline and pose, as in a blurred photograph."""
+"""The figure of some meshes: a few points that show their common outline and pose."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,7 +15,7 @@ Points = Float[np.ndarray, "nodes d"]
 _POINTS, _MOST_MESHES, _MEASURED = 48, 64, 256
 # By dimensions: 12 turns of the plane, or the 24 of a cube.
 _STARTS, _TURNS = {2: "C12", 3: "O"}, 8
-# Bending is a flow of small, smooth steps, which takes no face through another. In units of the mesh's radius.
+# Bending is a flow of smooth steps, which seldom takes a face through another. In units of the radius.
 _MOST_BENDS, _SMOOTHNESS = 24, 0.4
 _FAINT, _AT_ONCE = 1e-3, 8192
 
@@ -57,7 +57,7 @@ class Figure(NamedTuple):
 
 
 class _Pulls(NamedTuple):
-    """Each point of a cloud to the nearest of the figure, and each of the figure on the nearest of the cloud."""
+    """From each point of a cloud to the figure's nearest, and to each of the figure from the cloud's."""
 
     start: Points
     end: Points

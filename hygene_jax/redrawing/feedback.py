@@ -30,7 +30,7 @@ class Feedback:
         self, portraits: Sequence[Portrait], level: Level, move: Move, rng: np.random.Generator
     ) -> None:
         self.sizes = stacked([each.histograms["sizes"] for each in portraits])
-        self.regions = RegionFeedback(portraits, level)
+        self.regions = RegionFeedback(portraits, level, move.is_flat)
         self._parts: list[HistogramFeedback | RegionFeedback | RoleFeedback | GroupFeedback] = [self.regions]
         self._parts += [HistogramFeedback(portraits, name) for name in move.histograms]
         if not move.is_flat:
@@ -60,10 +60,10 @@ class HistogramFeedback:
 
 
 class RegionFeedback:
-    """At a scale whose regions are too faint, an option gains by joining nodes that lie near; and conversely."""
+    """Where regions are too faint, an option gains by joining nodes that lie near; and conversely."""
 
-    def __init__(self, portraits: Sequence[Portrait], level: Level) -> None:
-        traces = np.array([each.traces for each in portraits])
+    def __init__(self, portraits: Sequence[Portrait], level: Level, is_flat: bool) -> None:
+        self._is_flat, traces = is_flat, np.array([each.traces for each in portraits])
         larger = (level.final_nodes / [each.nodes for each in portraits])[:, None]
         # A larger hypergraph has more regions. Of distinct ones, the trace counts all but one.
         first = np.minimum(traces, 1) * (larger > 1)
@@ -73,7 +73,9 @@ class RegionFeedback:
 
     def survey(self, level: Level, rng: np.random.Generator) -> None:
         """Call it before the first pass, and then now and again."""
-        self._positions, traces = regions.survey(level, self._scales, rng, by_size=True)
+        self._positions, traces = regions.survey(
+            level, self._scales, rng, by_size=True, is_flat=self._is_flat
+        )
         error = np.log(self._wanted / np.maximum(traces, _FAINT))
         self._forces = self._servo.force(error * [_WEIGHTS[scale] for scale in self._scales])
 

@@ -130,7 +130,7 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
 def _far_features(
     links: Int[np.ndarray, "2 links"], of_nodes: dict[str, np.ndarray], ends: np.ndarray, others: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """Each value, smoothed over ever larger surroundings. A critic blind to those wears down the overall shape."""
+    """Each value, smoothed over ever larger surroundings. Without these, flips wear down the shape."""
     values, features = np.column_stack(list(of_nodes.values())), dict[str, np.ndarray]()
     entries = np.ones(links.size), np.hstack([links, links[::-1]])
     adjacency = sparse.csr_array(entries, (len(values), len(values)))

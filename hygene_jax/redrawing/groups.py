@@ -1,4 +1,4 @@
-"""Giving a sample's communities the sizes and the mixing of the groups that a label marks in the training set.
+"""Giving a sample's communities the sizes and mixing of the groups that a label marks in the data.
 
 Labels are drawn after the structure, and can only be as true as it lets them be. So the nodes are sorted into
 nameless groups first, and the structure is redrawn to suit those.

@@ -47,12 +47,16 @@ class Portrait(NamedTuple):
         return cls(**value | arrays)
 
 
-def portraits_of(level: Level, rng: np.random.Generator) -> list[Portrait]:
+def portraits_of(level: Level, rng: np.random.Generator, is_flat: bool = False) -> list[Portrait]:
     tally = Tally(level, rng)
     shares = {name: tally.histograms(name).shares for name in HISTOGRAMS}
     roles = np.stack(tally.roles, axis=1)[np.lexsort([*reversed(tally.roles), level.node_graph])]
     traces = np.mean(
-        [regions.survey(level, regions.SCALES, rng, by_size=True).traces for _ in range(_SURVEYS)], axis=0
+        [
+            regions.survey(level, regions.SCALES, rng, by_size=True, is_flat=is_flat).traces
+            for _ in range(_SURVEYS)
+        ],
+        axis=0,
     )
     return [
         Portrait(

@@ -1,7 +1,7 @@
 """Favouring the options that bring the nodes' roles, taken together, nearer to a portrait's.
 
-A role is a point in four dimensions. Along each of 24 directions, a node is drawn to the portrait's point of its
-own rank. That is the gradient of the sliced Wasserstein distance (Rabin et al. 2011).
+A role is a point in four dimensions. Along each of 24 directions, a node is drawn to the portrait's point of
+its own rank. That is the gradient of the sliced Wasserstein distance (Rabin et al. 2011).
 """
 
 import itertools

@@ -61,7 +61,7 @@ def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guid
     for alike in by_size:
         chosen = some(alike, _MOST_PORTRAYED // len(by_size))[:_MOST_PORTRAITS]
         portraits += _portraits(
-            [components[index] for index in chosen], np.take(classes, chosen), labels, rng
+            [components[index] for index in chosen], np.take(classes, chosen), labels, move.is_flat, rng
         )
     return Guidance(tuple(courses), learned, tuple(portraits))
 
@@ -77,13 +77,17 @@ def _is_steady(redrawer: Redrawer, real: Sequence[Hypergraph], passes: int, rng:
 
 
 def _portraits(
-    components: Sequence[Hypergraph], classes: np.ndarray, labels: Sequence[Code], rng: np.random.Generator
+    components: Sequence[Hypergraph],
+    classes: np.ndarray,
+    labels: Sequence[Code],
+    is_flat: bool,
+    rng: np.random.Generator,
 ) -> list[Portrait]:
     distinct = [each.merge_repeats()[0] for each in components]
     is_large = np.array([each.num_incidences >= FEWEST_INCIDENCES for each in distinct])
     if not (large := list(itertools.compress(distinct, is_large))):
         return []
-    plain = portraits_of(dataclasses.replace(Level.finest(large), classes=classes[is_large]), rng)
+    plain = portraits_of(dataclasses.replace(Level.finest(large), classes=classes[is_large]), rng, is_flat)
     return [
         portrait._replace(groups=_groups(each, labels)) for portrait, each in zip(plain, large, strict=True)
     ]
