@@ -199,10 +199,8 @@ def _invert(
         by_code = np.argsort(offered)
         edge_order[newborn[by_code[np.searchsorted(offered[by_code], wanted)]]] = lost
 
-    candidates, width = expansion.candidates.union, fine.union.num_nodes
-    present = fine.union.owners * width + fine.union.members
-    asked = edge_order[candidates.owners] * width + node_order[candidates.members]
-    kept = present[np.searchsorted(present[:-1], asked)] == asked
+    candidates = expansion.candidates.union
+    kept = fine.union.holds(edge_order[candidates.owners], node_order[candidates.members])
     level = dataclasses.replace(expansion.candidates, edge_budgets=fine.edge_budgets[edge_order])
     next_splits = Splits(
         finer.nodes[node_order],

@@ -205,6 +205,11 @@ class Hypergraph:
         links = sparse.coo_array((np.ones(len(leaders)), (leaders, self.members)), (self.num_nodes,) * 2)
         return csgraph.connected_components(links, directed=False)[1]
 
+    def holds(self, edges: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+        """Whether each of these hyperedges has that node. The two broadcast."""
+        present, asked = self.owners * self.num_nodes + self.members, edges * self.num_nodes + nodes
+        return present.take(np.searchsorted(present, asked), mode="clip") == asked
+
     def components(self) -> list[Hypergraph]:
         """The connected parts, isolated nodes included; ids and empty hyperedges are left out."""
         return self.split(self.component_labels())

@@ -54,7 +54,7 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
     options = _options(walker, union.members[places.incidence], places.edge, rng)
     is_lost, present = options == LOST, options[:, [PRESENT]]
     options = np.where(is_lost, present, options)
-    is_member = _is_member(union, options, places.edge[:, None])
+    is_member = union.holds(places.edge[:, None], options)
     overlaps, others = _overlaps(union, walker.stars, places, options), np.diff(places.partners.indptr)
     features, is_repeat, linked = _overlap_features(overlaps, others)
     of_neighbours, common = _neighbour_features(
@@ -109,11 +109,6 @@ def _usual_degrees(level: Level, places: _Places) -> np.ndarray:
     degrees, graphs = level.union.degrees, level.node_graph
     logarithms = np.bincount(graphs, degrees * np.log(np.maximum(degrees, 1))) / np.bincount(graphs, degrees)
     return np.exp(logarithms)[level.edge_graph[places.edge]]
-
-
-def _is_member(union: Hypergraph, nodes: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    present, asked = union.owners * union.num_nodes + union.members, edges * union.num_nodes + nodes
-    return present.take(np.searchsorted(present, asked), mode="clip") == asked
 
 
 def _affordable(union: Hypergraph, chosen: np.ndarray, rng: np.random.Generator) -> np.ndarray:

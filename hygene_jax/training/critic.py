@@ -64,14 +64,13 @@ def _examples(
 ) -> Iterator[tuple[Offers, float, np.ndarray]]:
     """Real pieces, half of them among others that were redrawn at random: grown samples are not flawless."""
     union, passes = real.level.union, 0 if move.is_flat else _NOISY_PASSES
-    pairs = union.owners * union.num_nodes + union.members
 
     def some(share: float) -> np.ndarray:
         return rng.random(union.num_edges) < share
 
     def example(scene: Scene, noise: float) -> tuple[Offers, float, np.ndarray]:
         offers = move.offers(scene, some(wanted / max(2 * passes, 1) / union.num_edges), rng)
-        is_real = np.isin(offers.edge * union.num_nodes + offers.nodes[:, PRESENT, 0], pairs) | (noise == 0)
+        is_real = union.holds(offers.edge, offers.nodes[:, PRESENT, 0]) | (noise == 0)
         return offers, noise, is_real
 
     while True:
