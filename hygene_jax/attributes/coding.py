@@ -1,18 +1,21 @@
 """A column as a few classes, and back. Nothing kept here belongs to fewer than FEWEST items."""
 
 import dataclasses
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int
 
+from hygene_jax.attributes.ties import Ties
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.hypergraph.attributes import PARTS
 from hygene_jax.hypergraph.values import count_of, is_plain, numbers_of, values_of
 
 FEWEST = 5
 HIDDEN = -1
+# With fewer nodes, how the classes meet is mostly chance.
+FEWEST_TIED = 100
 _MOST_KNOTS, _MOST_BINS, _FEWEST_IN_BIN = 128, 12, 16
 
 
@@ -33,6 +36,7 @@ class Code:
     # [weighings, classes]: the least and the greatest share in one hypergraph. See `weighings`.
     least: Sequence[Sequence[float]] = ()
     most: Sequence[Sequence[float]] = ()
+    ties: Mapping[str, Any] | None = None  # Of categories of nodes. See `Ties`.
 
     @property
     def gap(self) -> int:
@@ -99,7 +103,15 @@ class Code:
             shares=(pooled / pooled.sum()).tolist(),
             least=each.min(axis=0).tolist(),
             most=each.max(axis=0).tolist(),
+            ties=self._ties(hypergraphs, self.gap + has_gaps),
         )
+
+    def _ties(self, hypergraphs: Sequence[Hypergraph], count: int) -> dict[str, Any] | None:
+        large = [h for h in hypergraphs if h.num_nodes >= FEWEST_TIED and h.sizes.max(initial=0) > 1]
+        if self.part != "nodes" or self.is_numeric or not large:
+            return None
+        ties = Ties.of([(each, self.encode(each, self.gap)) for each in large], count)
+        return {name: each.round(7).tolist() for name, each in ties._asdict().items()}
 
     def _quantiles(self, shares: np.ndarray) -> np.ndarray:
         return np.interp(shares, np.linspace(0, 1, len(self.knots)), self.knots) if self.bins else shares

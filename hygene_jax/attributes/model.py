@@ -14,7 +14,7 @@ from etils import epath
 
 from hygene_jax import checkpoints
 from hygene_jax.attributes import fitting, frames
-from hygene_jax.attributes.coding import HIDDEN, weighings
+from hygene_jax.attributes.coding import HIDDEN
 from hygene_jax.attributes.denoising import Denoising
 from hygene_jax.attributes.frames import Piece
 from hygene_jax.attributes.hiding import Hiding
@@ -99,9 +99,8 @@ class Annotator:
         drawn: dict[tuple[str, str], list[list[list[Any]]]] = {}
         for index, code in enumerate(codes):
             if _key(index) in self._tasks:
-                weights = frame.padded(code.part, [weighings(each, code.part) for each in hypergraphs])
                 shown[index] = reveal(
-                    functools.partial(guess, index), code, frame, shown[index], weights, rng
+                    functools.partial(guess, index), code, frame, hypergraphs, shown[index], rng
                 )
             else:
                 shown[index] = np.where(frame.is_real(code.part), 0, shown[index])

@@ -1,15 +1,16 @@
 """Drawing one column: hidden classes come into view a few at a time, and are then drawn again in turn."""
 
-import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy import sparse, special
 
-from hygene_jax.attributes.coding import HIDDEN, Code
+from hygene_jax.attributes.coding import FEWEST_TIED, HIDDEN, Code, weighings
 from hygene_jax.attributes.frames import Frame
+from hygene_jax.attributes.ties import TieFeedback, Ties
 from hygene_jax.hierarchy.level import rank_in_group
+from hygene_jax.hypergraph import Hypergraph
 
 Classes = Int[np.ndarray, " items"]
 Logits = Float[np.ndarray, "items classes"]
@@ -18,26 +19,32 @@ Guess = Callable[[Classes], Logits]  # The network, given the classes in view.
 # What is in view grows by this factor a round, from at least this share, and by at most one in so many.
 _GROWTH, _FIRST_SHARE, _PARTS = 1.2, 1 / 2000, 16
 _SWEEPS = 7  # Beyond the first, in which numbers are drawn again too.
-# Whole classes are renamed only in hypergraphs of so many nodes, and judged with these shares in view.
-_FEWEST_TO_RENAME, _VIEWS = 100, (0.015, 0.02, 0.03, 0.04, 0.06)
-_MOST_EXCHANGES, _DOUBLED = 250, 8
+_RENAMINGS = 2
+# A new grouping is judged with these shares in view.
+_VIEWS = 0.015, 0.02, 0.03, 0.04, 0.06
 _MOST_REGROUPINGS, _UNEVEN = 8, 0.4
 # Steering moves a logit by at most this much, so that it cannot overrule what the network is sure of.
 _STRONGEST_STEER, _STEER_ROUNDS = 3.0, 6
 
 
 def reveal(
-    guess: Guess, code: Code, frame: Frame, given: Classes, weights: np.ndarray, rng: np.random.Generator
+    guess: Guess,
+    code: Code,
+    frame: Frame,
+    hypergraphs: Sequence[Hypergraph],
+    given: Classes,
+    rng: np.random.Generator,
 ) -> Classes:
-    """`given` with a class for each hidden item. `weights` are the items' `weighings`."""
-    draft = _Draft(guess, code, frame, given, weights, rng)
+    """`given` with a class for each hidden item of the frame's `hypergraphs`."""
+    draft = _Draft(guess, code, frame, hypergraphs, given, rng)
     draft.grow(draft.free)
     draft.sweep()
-    if code.part == "nodes" and not code.is_numeric and draft.may_rename.any():
+    if draft.tied:
         draft.regroup()
-        draft.exchange()
-    for _ in range(0 if code.is_numeric else _SWEEPS):
-        draft.sweep()
+    for done in range(0 if code.is_numeric else _SWEEPS):
+        if done < _RENAMINGS:
+            draft.rename()
+        draft.sweep(is_tied=True)
     return draft.classes
 
 
@@ -47,25 +54,31 @@ class _Draft:
         guess: Guess,
         code: Code,
         frame: Frame,
+        hypergraphs: Sequence[Hypergraph],
         given: Classes,
-        weights: np.ndarray,
         rng: np.random.Generator,
     ) -> None:
-        self._guess, self._code, self._weights, self._rng = guess, code, weights, rng
+        self._guess, self._code, self._rng = guess, code, rng
+        self._weights = frame.padded(code.part, [weighings(each, code.part) for each in hypergraphs])
         self._graph, graphs, real = frame.graph[code.part], len(frame.class_index), frame.is_real(code.part)
         self._by_graph = sparse.csr_array(
             (real * 1.0, (self._graph, np.arange(len(real)))), (graphs, len(real))
         )
         # Where gaps are filled, the given values say what the shares and the classes' names are.
         self._is_filling = self._by_graph @ (given != HIDDEN) > 0
-        self._offsets = np.zeros((graphs, weights.shape[1], code.count))
-        self.classes, self.free, self.totals = (
-            given.copy(),
-            real & (given == HIDDEN),
-            self._by_graph.sum(axis=1),
-        )
-        self.may_rename = ~self._is_filling & (self.totals >= _FEWEST_TO_RENAME)
+        self._offsets = np.zeros((graphs, self._weights.shape[1], code.count))
+        self.classes, self.free = given.copy(), real & (given == HIDDEN)
+        self.totals = self._by_graph.sum(axis=1)
         self._frame, self._views = frame, [rng.random(len(given)) < rate for rate in _VIEWS]
+        ties = code.ties and Ties(**{name: np.array(each) for name, each in code.ties.items()})
+        self.tied = {
+            graph: (np.flatnonzero(self._graph == graph), TieFeedback(ties, each))
+            for graph, each in enumerate(hypergraphs)
+            if ties
+            and not self._is_filling[graph]
+            and each.num_nodes >= FEWEST_TIED
+            and each.sizes.max(initial=0) > 1
+        }
 
     def grow(self, items: Bool[np.ndarray, " items"], allowed: np.ndarray | None = None) -> None:
         """Hides the items, and draws them in ever larger rounds."""
@@ -76,10 +89,20 @@ class _Draft:
             self._draw(hidden & (times <= share), allowed)
             share = min(share * _GROWTH, share + 1 / _PARTS)
 
-    def sweep(self) -> None:
+    def sweep(self, is_tied: bool = False) -> None:
         turns = (_times(self._frame, self._code.part, self._rng) * _PARTS).astype(int)
         for turn in range(_PARTS):
-            self._draw(self.free & (turns == turn))
+            chosen, favour = self.free & (turns == turn), np.zeros((len(turns), self._code.count))
+            for nodes, feedback in self.tied.values() if is_tied else ():
+                own = np.flatnonzero(chosen[nodes])
+                favour[nodes[own]] = feedback.log_odds(self._marks(nodes), own)
+            self._draw(chosen, favour=np.clip(favour, -_STRONGEST_STEER, _STRONGEST_STEER))
+
+    def rename(self) -> None:
+        for graph, (nodes, feedback) in self.tied.items():
+            names = feedback.names(self._marks(nodes), self._rng)
+            self._offsets[graph] *= (names == np.arange(len(names))).all()
+            self.classes[nodes] = names[self.classes[nodes]]
 
     def regroup(self) -> None:
         """Where two communities took one name, draws the fullest and the emptiest class anew."""
@@ -88,7 +111,7 @@ class _Draft:
             surplus = self._surplus(self.classes)[:, 0]
             fullest, emptiest = surplus.argmax(axis=1), surplus.argmin(axis=1)
             gaps = np.abs(surplus) / (self.totals[:, None] * self._code.shares + 1)
-            is_uneven = self.may_rename & (
+            is_uneven = np.isin(graphs, list(self.tied)) & (
                 np.maximum(gaps[graphs, fullest], gaps[graphs, emptiest]) > _UNEVEN
             )
             if not is_uneven.any():
@@ -101,43 +124,21 @@ class _Draft:
                 (self._merits(self.classes) > self._merits(before))[self._graph], self.classes, before
             )
 
-    def exchange(self) -> None:
-        """Lets classes trade names wherever the network finds that likelier.
+    def _marks(self, nodes: Int[np.ndarray, " nodes"]) -> Float[np.ndarray, "nodes classes"]:
+        return np.eye(self._code.count)[self.classes[nodes]]
 
-        A community is named by its first node, when nothing is known of its neighbours, and no draw of a
-        single node can rename it.
-        """
-        pairs = list(itertools.combinations(range(self._code.count), 2))
-        best, trials = self._merits(self.classes), _MOST_EXCHANGES
-
-        def attempt(*swaps: tuple[int, int]) -> float:
-            """Makes the exchange where it gains, and returns the greatest gain."""
-            nonlocal best, trials
-            names = np.append(np.arange(self._code.count, dtype=np.int32), np.int32(HIDDEN))
-            for one, other in swaps:
-                names[[one, other]] = names[[other, one]]
-            gains = np.where(self.may_rename, self._merits(names[self.classes]) - best, -np.inf)
-            self.classes = np.where(gains[self._graph] > 0, names[self.classes], self.classes)
-            best, trials = best + np.maximum(gains, 0), trials - 1
-            return float(gains.max())
-
-        while trials > 0:
-            gains = {pairs[at]: attempt(pairs[at]) for at in self._rng.permutation(len(pairs))[:trials]}
-            if max(gains.values()) > 0:
-                continue
-            # No single exchange gains, but two of the least bad may.
-            doubles = itertools.combinations(sorted(gains, key=lambda pair: -gains[pair])[:_DOUBLED], 2)
-            if not any(attempt(a, b) > 0 or (len({*a, *b}) == 3 and attempt(b, a) > 0) for a, b in doubles):
-                break
-        self._offsets[:] = 0
-
-    def _draw(self, chosen: Bool[np.ndarray, " items"], allowed: np.ndarray | None = None) -> None:
+    def _draw(
+        self,
+        chosen: Bool[np.ndarray, " items"],
+        allowed: np.ndarray | None = None,
+        favour: Logits | float = 0,
+    ) -> None:
         """`allowed` is [graphs, classes]."""
         if not chosen.any():
             return
         self.classes[chosen] = HIDDEN
         hidden = np.flatnonzero(self.free & (self.classes == HIDDEN))
-        logits, graph = self._guess(self.classes)[hidden], self._graph[hidden]
+        logits, graph = (self._guess(self.classes) + favour)[hidden], self._graph[hidden]
         logits[self._is_filling[graph], self._code.gap :] = -np.inf
         logits = logits if allowed is None else np.where(allowed[graph], logits, -np.inf)
         logits = self._steered(logits, hidden)[chosen[hidden]]

@@ -42,6 +42,7 @@ class CoarseningSettings:
     skip_probability: Share = 0.0
     cost_noise: Annotated[float, Between(0, 10)] = 0.4
     link_bias: Annotated[float, Between(0, 10)] = 1.0
+    large_bias_factor: Annotated[float, Between(1, 8)] = 4.0
     persistence: Share = 0.5
     max_cluster: Annotated[int, Between(3, 256)] = 3
     cost: Literal["variation", "random"] = "variation"

@@ -24,6 +24,8 @@ _STALLED = 0.1
 _LAGGING = 0.4
 # One in this many times the mean number of finest hyperedges merges after them.
 _HUB = 6
+# The bias to strong links grows between these numbers of finest nodes.
+_BIAS_GROWS = 32, 128
 FORGOTTEN = -1
 
 
@@ -127,6 +129,9 @@ def _pairs_to_merge(
             order[is_clean] if settings.births == "surface" else np.append(order[is_clean], order[~is_clean])
         )
         return births.pairs_apart(level, links, neighbours[:, order], quotas)
+    # The larger the hypergraph, the less they see, and the more of its regions the coarse levels would cut.
+    powers = np.interp(np.log(level.final_nodes), np.log(_BIAS_GROWS), (1, settings.large_bias_factor))
+    weakness **= powers[level.node_graph[clique.low]]
     chosen, merged = choose(neighbours, weakness, counts > 1)
     stalled = merged < np.minimum(quotas, _STALLED * counts - 1)
     if not (settings.merge_leaves and stalled.any()):

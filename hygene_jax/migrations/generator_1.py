@@ -30,7 +30,8 @@ _LAYERS = {
 
 def upgraded_config(config: dict[str, Any]) -> dict[str, Any]:
     train = {key: value for key, value in config["train"].items() if key != "calibration_rounds"}
-    return {"laws": config["diffusion"]["kind"] == "absorbing"} | config | {"train": train}
+    changed = {"train": train, "coarsening": {"large_bias_factor": 1.0} | config["coarsening"]}
+    return {"laws": config["diffusion"]["kind"] == "absorbing"} | config | changed
 
 
 def upgraded_census(facts: dict[str, Any]) -> dict[str, Any]:

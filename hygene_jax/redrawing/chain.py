@@ -26,7 +26,8 @@ _RESIZING = 0.5
 # So many times the passes are given to a component with a portrait to reach, and to a flat one, where a pass
 # can offer only about one link in ten.
 _LONGER, _LONGER_IF_FLAT = 2, 4
-_PASSES_A_SURVEY = 8  # Of the regions.
+# The regions are surveyed for the critic, and more often for the feedback.
+_PASSES_A_SURVEY, _PASSES_A_READING = 8, 4
 # Options that are this much less likely than the best are ruled out, as the network's rare classes are.
 _FLOOR = 0.005
 
@@ -118,8 +119,8 @@ class Redrawer:
                     level = edits.resized(level, sizes, self._stays(level), rng)
             if done % _PASSES_A_SURVEY == 0:
                 positions = regions.survey(level, self.critic.scales, rng).positions
-                if feedback:
-                    feedback.regions.survey(level, rng)
+            if feedback and done % _PASSES_A_READING == 0:
+                feedback.regions.survey(level, rng)
             share = np.interp(done, (cooling, passes), _SHARES)
             chosen = free & (is_flat | (rng.random(len(free)) < share))
             offers = self.move.offers(Scene(level, copies, positions), chosen, rng)

@@ -39,8 +39,8 @@ def sizes_like(level: Level, wanted: Table, rng: np.random.Generator) -> Int[np.
     share = (larger - level.edge_offsets[graphs] + 0.5) / level.edge_counts[graphs]
     # Each row of shares falls from 1 to 0, so all can be searched as one rising sequence.
     rising = (2 * np.arange(level.num_graphs)[:, None] - wanted).ravel()
-    mark = np.searchsorted(rising, 2 * graphs - share) - graphs * wanted.shape[1] - 1
-    return np.clip(sizes, MARKS[mark], MARKS[mark + 1] - 1).astype(np.int64)
+    marks = np.tile(MARKS[: wanted.shape[1]], level.num_graphs)
+    return np.interp(2 * graphs - share, rising, marks).astype(np.int64)
 
 
 def resized(

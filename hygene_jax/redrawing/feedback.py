@@ -1,6 +1,7 @@
 """Favouring the options that bring each sample nearer to its portrait."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from hygene_jax.redrawing.counts import Tally
 from hygene_jax.redrawing.groups import GroupFeedback
 from hygene_jax.redrawing.offers import PRESENT, LogOdds, Move, Offers
 from hygene_jax.redrawing.portraits import Portrait
+from hygene_jax.redrawing.rare_roles import RareRoleFeedback
 from hygene_jax.redrawing.roles import RoleFeedback
 from hygene_jax.redrawing.servo import Servo
 
@@ -23,6 +25,10 @@ _TINY = 1e-20
 _WEIGHTS = {1: 1.9, 3: 1.4, 12: 1.0, 48: 1.0, 192: 1.3}
 
 
+class _Part(Protocol):
+    def log_odds(self, tally: Tally, offers: Offers) -> LogOdds: ...
+
+
 class Feedback:
     """For the hypergraphs of one level, with a portrait each."""
 
@@ -31,10 +37,10 @@ class Feedback:
     ) -> None:
         self.sizes = stacked([each.histograms["sizes"] for each in portraits])
         self.regions = RegionFeedback(portraits, level, move.is_flat)
-        self._parts: list[HistogramFeedback | RegionFeedback | RoleFeedback | GroupFeedback] = [self.regions]
+        self._parts: list[_Part] = [self.regions]
         self._parts += [HistogramFeedback(portraits, name) for name in move.histograms]
         if not move.is_flat:
-            self._parts.append(RoleFeedback(portraits, level))
+            self._parts += [RoleFeedback(portraits, level), RareRoleFeedback(portraits, level)]
             if any(groups := [each.groups for each in portraits]):
                 self._parts.append(GroupFeedback(groups, level, rng))
 
@@ -56,7 +62,13 @@ class HistogramFeedback:
         lifts, (pieces, options) = offers.lifts[self._name], offers.log_prior.shape
         graphs = tally.level.edge_graph[offers.edge][lifts.option // options]
         gains = at_counts(self._servo.force(error), Counts(lifts.raised, graphs))
-        return lifts.weight * np.bincount(lifts.option, gains, pieces * options).reshape(pieces, options)
+        gains = np.bincount(lifts.option, gains, pieces * options).reshape(pieces, options)
+        if lifts.totals is not None:
+            # Without this, a wish for more counts at some mark would be a wish for hubs.
+            graphs = tally.level.edge_graph[offers.edge]
+            gained, raised = (np.bincount(graphs, each[:, PRESENT]) for each in (gains, lifts.totals))
+            gains = gains - (gained / np.maximum(raised, 1))[graphs, None] * lifts.totals
+        return lifts.weight * gains
 
 
 class RegionFeedback:

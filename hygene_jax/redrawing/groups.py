@@ -57,21 +57,26 @@ class Groups(NamedTuple):
     def assigned(self, contacts: sparse.csr_array, rng: np.random.Generator) -> Int[np.ndarray, " nodes"]:
         """A group for each node, in these shares, that makes the contacts likely."""
         (nodes, _), count = contacts.shape, len(self.shares)
-        walk = sparse.csr_array(contacts / np.maximum(contacts.sum(axis=1), 1)[:, None])
         starts = np.clip(_BELIEFS // (nodes * count), 1, _MOST_STARTS)
-        found = [_seated(self._beliefs(walk, rng), apportioned(nodes, self.shares)) for _ in range(starts)]
-        return max(
-            found, key=lambda members: np.sum(_measured(contacts, members, count)[0] * self.affinities)
-        )
+        found = [
+            _seated(self._beliefs(contacts, rng), apportioned(nodes, self.shares)) for _ in range(starts)
+        ]
+        return min(found, key=lambda each: np.abs(_measured(contacts, each, count)[0] - self.mixing).sum())
 
-    def _beliefs(self, walk: sparse.csr_array, rng: np.random.Generator) -> Float[np.ndarray, "nodes groups"]:
-        """Mean-field rounds of the block model, with Sinkhorn's iteration to hold the shares."""
-        beliefs, offsets = rng.dirichlet(np.ones(len(self.shares)), walk.shape[0]), np.log(self.shares)
+    def _beliefs(
+        self, contacts: sparse.csr_array, rng: np.random.Generator
+    ) -> Float[np.ndarray, "nodes groups"]:
+        """Mean-field rounds of the block model. Sinkhorn's iteration holds the shares of nodes and contacts."""
+        totals, offsets = np.maximum(contacts.sum(axis=1), 1)[:, None], np.log(self.shares)
+        beliefs, slopes = rng.dirichlet(np.ones(len(self.shares)), len(totals)), np.zeros(len(self.shares))
+        busyness = np.log(totals) - np.log(totals).mean()
         for sharpness in np.geomspace(*_SHARPNESS, _ROUNDS):
-            logits = sharpness * (walk @ beliefs) @ self.affinities
+            logits = sharpness * (contacts @ beliefs / totals) @ self.affinities
             for _ in range(_BALANCINGS):
-                new = special.softmax(logits + offsets, axis=1) + _TINY
-                offsets = offsets + np.log(self.shares / new.mean(axis=0))
+                new = special.softmax(logits + offsets + slopes * busyness, axis=1) + _TINY
+                surplus = np.log(new.mean(axis=0) / self.shares)
+                offsets -= surplus
+                slopes -= (np.log(np.average(new, 0, totals[:, 0]) / self.mixing.sum(axis=0)) - surplus) / 2
             beliefs = (beliefs + new) / 2
         return beliefs
 

@@ -73,7 +73,7 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
         blur = _BLUR * (1 + rng.exponential(size=options.shape))
         features[f"distance_{scale}"] = np.log(squared_lengths(positions) / UNITS[scale] ** 2 + blur) / 2
     # A walk ends at a node in proportion to its other hyperedges.
-    log_prior = -np.log(union.degrees[options] - (options == present))
+    log_prior = -np.log(elsewhere := union.degrees[options] - (options == present))
     log_prior[is_lost | ((is_member | is_repeat) & (options != present))] = -np.inf
 
     def take(taken: np.ndarray) -> np.ndarray:
@@ -86,7 +86,7 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
         "degrees": Lifts.of_degrees(union, nodes),
         "pair_degrees": _pair_degrees(overlaps, union.sizes[places.edge]),
         "intersections": Lifts(
-            overlaps.option, intersections, _usual_degrees(scene.level, places)[:, None] ** -0.5
+            overlaps.option, intersections, _usual_degrees(scene.level, places)[:, None] ** -0.5, elsewhere
         ),
     }
     return Offers(

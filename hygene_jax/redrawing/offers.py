@@ -30,6 +30,8 @@ class Lifts(NamedTuple):
     weight: Float[np.ndarray, "pieces 1"] | float = (
         1.0  # An option that raises many must not drown the critic.
     )
+    # If the options raise unequally many counts: how many, with those that rise to 1 and are not listed.
+    totals: Int[np.ndarray, "pieces options"] | None = None
 
     @classmethod
     def of_degrees(cls, hypergraph: Hypergraph, nodes: Int[np.ndarray, "pieces options k"]) -> "Lifts":

@@ -8,7 +8,7 @@ from jaxtyping import Float
 
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.redrawing import regions
-from hygene_jax.redrawing.counts import HISTOGRAMS, Tally
+from hygene_jax.redrawing.counts import HISTOGRAMS, NodeRoles, Tally
 from hygene_jax.redrawing.groups import Groups
 
 # The histograms of a smaller component are mostly chance. Pursuing them only drowns the critic.
@@ -27,6 +27,11 @@ class Portrait(NamedTuple):
     roles: Float[np.ndarray, "some roles"]  # Sorted, so that they say nothing of who is linked to whom.
     traces: Float[np.ndarray, " scales"]  # See `regions`.
     groups: Groups | None = None
+
+    def roles_for(self, nodes: int, edges: int) -> NodeRoles:
+        """In a hypergraph of this density."""
+        *counts, clustering = self.roles.T
+        return NodeRoles._make([*np.multiply(counts, edges / nodes * self.nodes / self.edges), clustering])
 
     def to_json(self) -> dict[str, Any]:
         return self._asdict() | {

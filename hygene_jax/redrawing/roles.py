@@ -31,18 +31,16 @@ _STEPS = [
 _DIRECTIONS = (_STEPS / np.linalg.norm(_STEPS, axis=1, keepdims=True) @ np.array(_AXES)).astype(np.float32)
 
 
-def _projected(roles: NodeRoles, denser: float = 1) -> Float[np.ndarray, "directions nodes"]:
+def _projected(roles: NodeRoles) -> Float[np.ndarray, "directions nodes"]:
     counts = np.stack([roles.degree, roles.contacts, roles.neighbours])
-    return _DIRECTIONS @ np.vstack(
-        [np.log(np.maximum(denser * counts, 0.5)), roles.clustering], dtype=np.float32
-    )
+    return _DIRECTIONS @ np.vstack([np.log(np.maximum(counts, 0.5)), roles.clustering], dtype=np.float32)
 
 
 class RoleFeedback:
     def __init__(self, portraits: Sequence[Portrait], level: Level) -> None:
         self._servo, wanted = Servo("roles"), []
         for portrait, nodes, edges in zip(portraits, level.final_nodes, level.final_edges, strict=True):
-            points = _projected(NodeRoles(*portrait.roles.T), edges / nodes * portrait.nodes / portrait.edges)
+            points = _projected(portrait.roles_for(nodes, edges))
             wanted.append(
                 np.sort(points)[:, ((np.arange(nodes) + 0.5) * len(portrait.roles) / nodes).astype(int)]
             )

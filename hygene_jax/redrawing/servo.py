@@ -9,9 +9,11 @@ _TUNING = {
     "degrees": (3.0, 0.15),
     "pair_degrees": (7.0, 0.15),
     "intersections": (6.0, 0.15),
-    "roles": (4.0, 0.05),
+    "roles": (2.5, 0.05),
+    "rare_roles": (4.0, 0.1),
     "mixing": (2.0, 0.15),
     "loyalty": (8.0, 0.1),
+    "make_up": (2.0, 0.1),
     "traces": (4.0, 0.3),
 }
 _STRONGEST = 6.0
@@ -19,10 +21,10 @@ _STRONGEST = 6.0
 
 class Servo:
     def __init__(self, kind: str) -> None:
-        (self._gain, self._summing), self._sum = _TUNING[kind], np.zeros(1)
+        (self.gain, self._summing), self._sum = _TUNING[kind], np.zeros(1)
 
     def force(self, error: np.ndarray) -> np.ndarray:
         width = max(error.shape[-1], self._sum.shape[-1])  # A histogram may grow.
-        error, before = widened(self._gain * error, width), widened(self._sum, width)
+        error, before = widened(self.gain * error, width), widened(self._sum, width)
         self._sum = np.clip(before + self._summing * error, -_STRONGEST, _STRONGEST)
         return np.clip(error + self._sum, -_STRONGEST, _STRONGEST)

@@ -16,7 +16,7 @@ from hygene_jax.config.settings import Settings
 from hygene_jax.datasets.census import Census, Limits
 from hygene_jax.edm.process import EDM
 from hygene_jax.errors import UserError
-from hygene_jax.hierarchy import course
+from hygene_jax.hierarchy import course, rent
 from hygene_jax.hierarchy.expansion import Decision, Expansion, Splits, expand, refine
 from hygene_jax.hierarchy.level import Level, sum_by
 from hygene_jax.laws.law import Law
@@ -62,6 +62,8 @@ class Grower:
             level, splits = refine(
                 expansion, self._decide(weights, expansion, course.pulls(courses, level), rng)
             )
+            if courses and self.settings.diffusion.kind == "absorbing":  # EDM has no budgets.
+                level = rent.steered(level, expansion.node_parents, course.rent_band(courses, level))
             for law in laws:
                 level, splits = law.take_back(expansion, level, splits, rng)
             wished = splits.nodes

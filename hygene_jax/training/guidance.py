@@ -24,6 +24,8 @@ from hygene_jax.training import critic
 
 # Of the components of one size class, or of all those that the critic sees.
 _MOST_INCIDENCES = 100_000
+# The coarsest levels differ from one coarsening to the next.
+_FEWEST_COARSENINGS = 6
 # Portraits are cheaper, and the more there are, the more varied the samples.
 _MOST_PORTRAYED, _MOST_PORTRAITS = 1_000_000, 512
 # The critic is tried on small components with so many incidences in all. It may shift this share of their
@@ -48,7 +50,9 @@ def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guid
     courses, by_size = [], size_classes(nodes, rng)
     for alike in by_size:
         originals = [Original.of(components[index], settings.coarsening) for index in some(alike)]
-        courses.append(Course.of([step.fine for step in coarsen(originals, settings.coarsening, rng)]))
+        repeats = -(-_FEWEST_COARSENINGS // len(originals))
+        steps = coarsen(originals * repeats, settings.coarsening, rng)
+        courses.append(Course.of([step.fine for step in steps], repeats))
     taught = [components[index] for index in some(np.arange(len(components)))]
     if not move or not (learned := critic.fit(taught, move, settings.train.trial_steps, rng)):
         return Guidance(tuple(courses))

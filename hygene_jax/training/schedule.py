@@ -12,10 +12,11 @@ from hygene_jax.config.settings import TrainSettings
 _SCORES_A_DOUBLING, _SHORTEST_GAP, _LONGEST_GAP = 4, 16, 1024
 # Stalled: the last two doublings took less than this share off the loss. Over one, noise would decide.
 _STALLED = 0.02
-# A large component has many levels to learn, and a noisy loss. It has not stalled before a step for each of
-# its incidences, within these bounds.
+# A large component has many levels to learn, and a noisy loss. It has neither stalled nor begun to memorise
+# before a step for each of its incidences, up to the second figure. Nothing has stalled before the first.
 _LEAST_PATIENCE, _MOST_PATIENCE = 1024, 4096
 # Memorising: the loss stands this far above its best, and has not bettered it since half as many steps.
+# The rate still falls, as that may have been noise. If not, the best weights are kept anyway.
 _MEMORISING = 0.01
 # Before the fall. `train.minutes` takes the place of the latter.
 _FEWEST_STEPS, _MOST_STEPS = 512, 8192
@@ -64,11 +65,10 @@ class Schedule:
 
     def note_loss(self, step: int, loss: float) -> None:
         self.losses.append((step, loss))
-        if self.end is not None or step < _FEWEST_STEPS:
+        if self.end is not None or step < max(min(self.incidences, _MOST_PATIENCE), _FEWEST_STEPS):
             return
-        if self._best_until(step / 2) == self.best and loss > (1 + _MEMORISING) * self.best:
-            self.fall_from, self.end = step, step
-        elif self._has_stalled(step) or (step >= _MOST_STEPS and not self.settings.minutes):
+        is_memorising = self._best_until(step / 2) == self.best and loss > (1 + _MEMORISING) * self.best
+        if is_memorising or self._has_stalled(step) or (step >= _MOST_STEPS and not self.settings.minutes):
             self._fall(step)
 
     def note_time(self, step: int, seconds: float) -> None:
@@ -79,7 +79,7 @@ class Schedule:
 
     def _has_stalled(self, step: int) -> bool:
         is_flat = self.best >= (1 - _STALLED) * self._best_until(step / 4)
-        return is_flat and step >= min(max(self.incidences, _LEAST_PATIENCE), _MOST_PATIENCE)
+        return is_flat and step >= _LEAST_PATIENCE
 
     def _best_until(self, step: float) -> float:
         return min((loss for at, loss in self.losses if at <= step), default=math.inf)

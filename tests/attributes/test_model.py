@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hygene_jax.attributes import fitting, frames, model
-from hygene_jax.attributes.coding import HIDDEN, Code, weighings
+from hygene_jax.attributes.coding import HIDDEN, Code
 from hygene_jax.attributes.revealing import reveal
 from hygene_jax.config.settings import DataSettings, Settings, TrainSettings
 from hygene_jax.errors import UserError
@@ -142,10 +142,8 @@ def test_shares_are_steered_only_into_the_range_of_the_training_set(least, most,
     pieces = [frames.Piece.of(bare(school(rng, size=400)), 0)]
     frame = frames.frame_of(pieces, frames.shape_of([pieces]))
     code = Code("edges", "kind", ["a", "b"], least=[[least, 1 - most]] * 2, most=[[most, 1 - least]] * 2)
-    given, weights = np.full(len(frame.graph["edges"]), HIDDEN), weighings(pieces[0].hypergraph, "edges")
-    drawn = reveal(
-        lambda _: np.zeros((len(given), 2)), code, frame, given, frame.padded("edges", [weights]), rng
-    )
+    given = np.full(len(frame.graph["edges"]), HIDDEN)
+    drawn = reveal(lambda _: np.zeros((len(given), 2)), code, frame, [pieces[0].hypergraph], given, rng)
     assert np.mean(drawn[frame.is_real("edges")] == 0) == pytest.approx(expected, abs=0.025)
 
 

@@ -131,12 +131,16 @@ def test_training_lasts_as_long_as_the_held_out_loss_falls():
     easy, rates = length_of(lambda step: 1 + 3 / step)
     hard, _ = length_of(lambda step: 1 + 60 / step)
     memorising, _ = length_of(lambda step: 1 + abs(np.log(step / 100)) / 10)
-    assert memorising == 512 and 512 < easy < hard / 3
+    assert memorising == 768 and 768 < easy < hard / 3
     assert rates[0] < 0.05 and max(rates) == 1 and 0 < rates[-1] < 0.01
 
 
 def test_a_large_component_is_given_longer_before_a_flat_loss_counts():
     assert [length_of(lambda step: 1, each)[0] for each in (100, 2000, 10**6)] == [1536, 3072, 6144]
+
+
+def test_a_large_component_is_given_longer_before_a_rising_loss_counts():
+    assert [length_of(lambda step: 1 + step / 1000, each)[0] for each in (100, 2000)] == [768, 3072]
 
 
 def test_steps_or_minutes_fix_the_length():

@@ -270,6 +270,26 @@ def test_a_hyperedge_of_a_thousand_nodes_comes_back():
     assert redrawn([start], 48, [real])[0].sizes.max() == pytest.approx(1000, rel=0.05)
 
 
+def test_intersections_that_are_out_of_reach_make_no_hubs():
+    rng = np.random.default_rng(0)
+    cores = np.arange(200).reshape(20, 10)
+    nested = [[*core[:5], *rng.choice(core[5:], 2, False)] for core in [*cores] * 15]
+    real = Hypergraph.from_hyperedges([*itertools.pairwise(range(0, 200, 10)), *nested]).merge_repeats()[0]
+    [end] = redrawn([Profile(real).rewired(rng).hypergraph], 24, [real])
+    assert end.degrees.max() < 3 * real.degrees.max()
+
+
+def test_a_remote_pocket_is_not_dissolved():
+    rng = np.random.default_rng(0)
+    pocket = [list(each) for each in itertools.combinations(range(299, 306), 5)][::3]
+    real = Hypergraph.from_hyperedges([*(rng.choice(300, 20, False).tolist() for _ in range(150)), *pocket])
+
+    def in_pockets(each):
+        return ((Tally(Level.finest([each]), rng).roles.neighbours < 15) & (each.degrees > 2)).sum()
+
+    assert in_pockets(real) == 6 and np.mean(list(map(in_pockets, redrawn([real] * 2, 12, [real])))) >= 4
+
+
 def test_a_portrait_keeps_the_communities_that_chance_would_dissolve():
     rng = np.random.default_rng(0)
     real, start = (clubs(rng, 4, 0.1) for _ in range(2))
