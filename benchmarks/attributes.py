@@ -2,7 +2,8 @@
 
 python -m benchmarks.attributes DATA WORK [CASE ...] [--steps N] [--picture FILE.png] [--structure WORKDIR]
 
-With --structure, it annotates samples of that generator instead, which is just what `sample` does.
+With --structure, it scores samples of that generator instead. If they have no attributes it annotates them,
+which is just what `sample` does.
 """
 
 import argparse
@@ -149,6 +150,16 @@ CASES = {
 }
 
 
+def annotated(case: Case, folder: Path, steps: int, rng: np.random.Generator) -> dict[str, list[Hypergraph]]:
+    start = time.process_time()
+    with claim(folder, "benchmark", {}, "", ()) as workdir:
+        model.fit(case.train, Settings(train=TrainSettings(steps=steps)), workdir)
+    trained, annotator = time.process_time(), model.load(workdir)
+    sets = {title: annotator.annotate(each, rng) for title, each in case.structures.items()}
+    print(f"{trained - start:.0f} CPU s to train, {time.process_time() - trained:.0f} to draw\n")
+    return sets
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("data", type=Path)
@@ -161,22 +172,16 @@ def main() -> None:
     configure_process()
     firsts = []
     for name in options.cases:
-        rng, start = np.random.default_rng(0), time.process_time()
-        case = CASES[name](options.data, rng)
+        rng = np.random.default_rng(0)
+        case, sets = CASES[name](options.data, rng), {}
+        print(f"\n{name}\n")
         if options.structure:
-            like = [each.merge_repeats()[0] for each in next(iter(case.structures.values()))]
-            grown = [
-                stripped(each, rng).with_attributes(class_name=each.attributes.class_name)
-                for each in hygene_jax.load(options.structure).sample(like=like)
-            ]
+            grown = hygene_jax.load(options.structure).sample(like=next(iter(case.structures.values())))
+            if set(grown[0].attributes.columns()) & set(case.train[0].attributes.columns()):
+                sets = {"generated": grown}
             case = case._replace(structures={"generated": grown})
-        with claim(options.work / name, "benchmark", {}, "", ()) as workdir:
-            model.fit(case.train, Settings(train=TrainSettings(steps=options.steps)), workdir)
-        trained, annotator = time.process_time(), model.load(workdir)
-        sets = {title: annotator.annotate(each, rng) for title, each in case.structures.items()}
-        print(
-            f"\n{name}: {trained - start:.0f} CPU s to train, {time.process_time() - trained:.0f} to draw\n"
-        )
+        if not sets:
+            sets = annotated(case, options.work / name, options.steps, rng)
         firsts += next(iter(sets.values()))[:2]
         sets["shuffled"] = [attributes.shuffled(each, rng) for each in (case.reference * SAMPLES)[:SAMPLES]]
         sets["real"] = case.reference[:: 1 + (len(case.reference) - 1) // 30]

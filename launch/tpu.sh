@@ -2,10 +2,10 @@
 # Trains on a Cloud TPU pod slice, and resumes after preemption.
 #   export TPU_NAME=hygene TPU_ZONE=us-west4-a TPU_TYPE=v5litepod-16 TPU_RUNTIME=v2-alpha-tpuv5-lite
 #   launch/tpu.sh run --config=configs/sbm.py --workdir=gs://BUCKET/sbm; launch/tpu.sh delete
-# Optional variables: TPU_SPOT=1, TPU_RESTARTS (20), TPU_POLL_SECONDS (30).
+# Optional variables: TPU_SPOT=1, TPU_RESTARTS (20), TPU_POLL_SECONDS (30), HYGENE_COMMAND (train; or sample).
 set -euo pipefail
 
-usage="usage: $0 [--dry-run] run|start TRAINING_ARGUMENTS...
+usage="usage: $0 [--dry-run] run|start ARGUMENTS...
        $0 [--dry-run] create|install|logs|stop|delete"
 root=$(cd "$(dirname "$0")/.." && pwd)
 poll_seconds=${TPU_POLL_SECONDS:-30}
@@ -81,13 +81,27 @@ install() {
     on_workers install
 }
 
-require_bucket() {
-  local argument previous='' workdir=''
+value_of() {
+  local flag=$1 argument previous=''
+  shift
   for argument; do
-    if [[ $argument == --workdir=* || $previous == --workdir ]]; then workdir=${argument#--workdir=}; fi
+    if [[ $argument == "$flag"=* || $previous == "$flag" ]]; then value=${argument#"$flag"=}; fi
     previous=$argument
   done
-  [[ $workdir == gs://?* ]] || die "give --workdir=gs://BUCKET/PATH: the workers' disks go with the TPU"
+}
+
+# The workers' disks go with the TPU, so all that is to be kept must reach a bucket.
+plan_job() {
+  local value='' command=${HYGENE_COMMAND:-train} kept=''
+  value_of --workdir "$@"
+  [[ $value == gs://?* ]] || die "give --workdir=gs://BUCKET/PATH: the workers' disks go with the TPU"
+  if [[ $command == sample ]]; then
+    kept=${value%/}/samples-$(printf '%(%Y%m%d-%H%M%S)T' -1)/ value=''
+    value_of --output "$@"
+    [[ $value == out/?* && $value != *..* ]] || die "give --output=out/NAME, which is copied into the workdir"
+    echo "The samples will be copied to $kept" >&2
+  fi
+  job=("$command" "$kept" "$@")
 }
 
 run() {
@@ -113,8 +127,8 @@ action=${1:-}
 case $action:$# in run:* | start:* | create:1 | install:1 | logs:1 | stop:1 | delete:1) shift ;; *) die "$usage" ;; esac
 : "${TPU_NAME:?a name for the slice}" "${TPU_ZONE:?such as us-west4-a}"
 case $action in
-  run) require_bucket "$@"; pack; run "$@" ;;
-  start) require_bucket "$@"; on_workers start "$@" ;;
+  run) plan_job "$@"; pack; run "${job[@]}" ;;
+  start) plan_job "$@"; on_workers start "${job[@]}" ;;
   install) pack; install ;;
   logs | stop) on_workers "$action" ;;
   create | delete) "$action" ;;

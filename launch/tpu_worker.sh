@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# What tpu.sh runs on each worker: install, start ARGUMENTS..., logs, verdict or stop.
+# What tpu.sh runs on each worker: install, start COMMAND BUCKET ARGUMENTS..., logs, verdict or stop.
 # The trainer outlives the connection, and any action may be repeated, as gcloud does when SSH drops.
 set -euo pipefail
 mkdir -p ~/hygene
@@ -23,15 +23,21 @@ case $action in
     python3 -m uv pip install --quiet --python venv/bin/python --requirements code/requirements.txt 'jax[tpu]'
     ;;
   start)
+    command=$1 kept=$2
+    shift 2
     exec 9>lock
     flock 9
-    rm -f status stopped
+    rm -rf status stopped code/out
     trap '' HUP
     (
-      env --chdir=code "$PWD/venv/bin/python" -m hygene_jax.train --cluster=gcetpu "$@" 9>&- &
+      env --chdir=code "$PWD/venv/bin/python" -m "hygene_jax.$command" --cluster=gcetpu "$@" 9>&- &
       echo $! >pid
       status=0
       wait $! || status=$?
+      # Only process 0 writes, and it may be on any worker.
+      if [[ $status == 0 && -n $kept && -d code/out ]]; then
+        gcloud storage cp --recursive code/out/* "$kept" || status=1
+      fi
       echo "$status" >status
     ) </dev/null >>log 2>&1 &
     ;;

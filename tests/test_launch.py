@@ -36,6 +36,8 @@ ending, *later = (plan.read_text().split() if plan.exists() else []) or ["0"]
 plan.write_text(" ".join(later))
 signal.signal(signal.SIGTERM, lambda *_: (record("saved"), sys.exit(143)))
 print("training", name, flush=True)
+if "--output=out/new.jsonl" in arguments and name == "1":
+    os.mkdir("out"), pathlib.Path("out/new.jsonl").touch()
 if ending == "wait":
     time.sleep(120)
 if ending in ("preempted", "deleted"):
@@ -47,6 +49,8 @@ sys.exit(int(ending))
 # Accepts only flags in gcloud's reference, and runs commands in the home folders of two "workers".
 GCLOUD = """
 record("gcloud")
+if arguments[:3] == ["storage", "cp", "--recursive"]:
+    sys.exit(not os.path.exists(arguments[3]) or "cp" in os.environ.get("FLAKY", "").split())
 assert arguments[:2] == ["compute", "tpus"]
 action = " ".join(arguments[2:4])
 parser = argparse.ArgumentParser(allow_abbrev=False)
@@ -219,9 +223,21 @@ def test_tpu_trainers_are_not_started_twice_and_save_when_stopped(world):
     assert len(world.calls("trainer")) == len(world.calls("saved")) == 2
 
 
+@runs_workers
+@pytest.mark.parametrize(("flaky", "expected"), [("", 0), ("cp", 1)])
+def test_tpu_samples_reach_the_bucket_or_the_run_fails(world, flaky, expected):
+    arguments = ["--workdir=gs://stand-in/run/", "--output=out/new.jsonl"]
+    status, output = world.run("tpu.sh", "run", *arguments, HYGENE_COMMAND="sample", FLAKY=flaky)
+    assert world.calls("trainer") == [["-m", "hygene_jax.sample", "--cluster=gcetpu", *arguments]] * 2
+    [(*_, file, folder)] = [call for call in world.calls("gcloud") if call[0] == "storage"]
+    assert (status, file) == (expected, "code/out/new.jsonl"), output
+    assert folder.startswith("gs://stand-in/run/samples-") and folder in output
+
+
 def test_tpu_refusals(world):
     for arguments, variables, message in [
         (["run", "--workdir=runs/local"], {}, "gs://"),
+        (["run", "--workdir=gs://stand-in/run", "--output=new.jsonl"], {"HYGENE_COMMAND": "sample"}, "out/"),
         (["launch"], {}, "usage"),
         (["delete", "--dry-run"], {}, "usage"),
         (["create"], {"TPU_ZONE": ""}, "TPU_ZONE"),

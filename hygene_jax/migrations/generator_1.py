@@ -1,9 +1,11 @@
 """What a generator's format-1 workdir kept by position, or left unsaid."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
 
+from hygene_jax.config.settings import Settings
 from hygene_jax.datasets.holdout import Dataset
 from hygene_jax.datasets.preparation import fingerprint
 
@@ -30,8 +32,13 @@ _LAYERS = {
 
 def upgraded_config(config: dict[str, Any]) -> dict[str, Any]:
     train = {key: value for key, value in config["train"].items() if key != "calibration_rounds"}
-    changed = {"train": train, "coarsening": {"large_bias_factor": 1.0} | config["coarsening"]}
-    return {"laws": config["diffusion"]["kind"] == "absorbing"} | config | changed
+    return {"laws": config["diffusion"]["kind"] == "absorbing"} | config | {"train": train}
+
+
+def coarsening_as_then(settings: Settings) -> Settings:
+    return dataclasses.replace(
+        settings, coarsening=dataclasses.replace(settings.coarsening, large_bias_factor=1.0)
+    )
 
 
 def upgraded_census(facts: dict[str, Any]) -> dict[str, Any]:

@@ -61,9 +61,8 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
         Neighbours(union, scene.level.node_graph, rng), places, options, linked
     )
     features |= of_neighbours
-    features |= _degree_features(scene, walker.stars, places, options)
-
     means = _means_of_partners(places)
+    features |= _degree_features(scene, walker.stars, places, options, means)
 
     def squared_lengths(positions: np.ndarray) -> np.ndarray:
         pointing = directions(positions)
@@ -259,7 +258,7 @@ def _neighbour_features(
 
 
 def _degree_features(
-    scene: Scene, stars: sparse.csr_array, places: _Places, options: np.ndarray
+    scene: Scene, stars: sparse.csr_array, places: _Places, options: np.ndarray, means: sparse.csr_array
 ) -> dict[str, np.ndarray]:
     level, is_present = scene.level, options == options[:, [PRESENT]]
     degrees, sizes = level.union.degrees, level.union.sizes[places.edge]
@@ -275,7 +274,7 @@ def _degree_features(
         "is_triple": sizes == 3,
         "copies": np.log(scene.copies[places.edge]),
         "mean_degree": np.log(mean_degrees[level.edge_graph[places.edge]]),
-        "partners_degree": _means_of_partners(places) @ log_degrees,
+        "partners_degree": means @ log_degrees,
     } | {
         f"partner_{k}_degree": log_degrees[each] * (each != LOST) for k, each in enumerate(places.described.T)
     }

@@ -20,6 +20,7 @@ from hygene_jax.hierarchy.level import NO_CLASS
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.interop import as_hypergraphs
 from hygene_jax.laws.lawbook import Lawbook
+from hygene_jax.migrations import generator_1
 from hygene_jax.runtime import distributed
 from hygene_jax.runtime.compilation import cached_compilation
 from hygene_jax.runtime.progress import progress_bar
@@ -40,6 +41,8 @@ class Generator:
     def __init__(self, workdir: epath.PathLike, checkpoint: checkpoints.Which = "best") -> None:
         self._workdir = open_workdir(workdir, stored.KIND)
         self._settings = stored.read_settings(self._workdir)
+        if self._workdir.began_in_format_1:
+            self._settings = generator_1.coarsening_as_then(self._settings)
         self._grower = Grower(self._settings, *stored.read_census(self._workdir))
         self.step, self._params = stored.read_weights(self._workdir, self._grower.process.names, checkpoint)
         self._guidance, self._annotator = stored.read_guidance(self._workdir), attributes.load(self._workdir)

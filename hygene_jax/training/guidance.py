@@ -60,7 +60,7 @@ def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guid
     trial = [components[index].merge_repeats()[0] for index in some(small, _TRIED_INCIDENCES)]
     redrawer = Redrawer(move, learned, (), Lawbook.of(census))
     learned = learned._replace(is_steady=not trial or _is_steady(redrawer, trial, settings.redraws, rng))
-    codes = schema.plan(dataset.as_read, settings.data.attributes)[0].codes
+    codes = () if move.is_flat else schema.plan(dataset.as_read, settings.data.attributes)[0].codes
     labels, portraits = [each for each in codes if each.part == "nodes" and not each.is_numeric], []
     for alike in by_size:
         chosen = some(alike, _MOST_PORTRAYED // len(by_size))[:_MOST_PORTRAITS]

@@ -84,6 +84,7 @@ def train(
             logger.info("%s", sentence)
         if workdir.began_in_format_1:
             dataset = generator_1.split_as_then(dataset, settings.seed)
+            settings = generator_1.coarsening_as_then(settings)
         return _train_in(
             workdir,
             settings,
