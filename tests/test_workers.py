@@ -55,13 +55,14 @@ def test_a_users_mistake_comes_back_as_it_was():
             next(results)
 
 
-def test_a_worker_that_dies_in_the_middle_of_a_large_result_gives_a_message():
+@pytest.mark.parametrize("delay", [0, 0.02, 0.2])
+def test_a_worker_that_dies_before_during_or_after_a_large_result_gives_a_message(delay):
     with results_in_order(Squarer, [2_500_000], 1, itertools.count()) as results:
         pid = next(results).pid
-        time.sleep(0.2)  # It fills the pipe, and waits.
+        time.sleep(delay)
         os.kill(pid, signal.SIGKILL)
         with pytest.raises(UserError, match="data worker died"):
-            next(results)
+            list(itertools.islice(results, 2))  # One may have arrived already.
 
 
 UNGUARDED_SCRIPT = """
@@ -88,7 +89,7 @@ def test_workers_outlast_signals_to_the_group_but_not_the_trainer(tmp_path):
 
 @pytest.mark.parametrize(
     ("platform", "devices", "cores", "expected"),
-    [("cpu", 1, 16, 1), ("gpu", 1, 16, 4), ("tpu", 8, 17, 2), ("gpu", 4, 2, 1)],
+    [("cpu", 1, 16, 1), ("gpu", 1, 16, 15), ("gpu", 1, 64, 16), ("tpu", 8, 17, 2), ("gpu", 4, 2, 1)],
 )
 def test_idle_cores_feed_an_accelerator(monkeypatch, platform, devices, cores, expected):
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(cores), raising=False)

@@ -7,15 +7,13 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int
 
-from hygene_jax.attributes.ties import Ties
+from hygene_jax.attributes.ties import Ties, has_ties
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.hypergraph.attributes import PARTS
 from hygene_jax.hypergraph.values import count_of, is_plain, numbers_of, values_of
 
 FEWEST = 5
 HIDDEN = -1
-# With fewer nodes, how the classes meet is mostly chance.
-FEWEST_TIED = 100
 _MOST_KNOTS, _MOST_BINS, _FEWEST_IN_BIN = 128, 12, 16
 
 
@@ -36,7 +34,7 @@ class Code:
     # [weighings, classes]: the least and the greatest share in one hypergraph. See `weighings`.
     least: Sequence[Sequence[float]] = ()
     most: Sequence[Sequence[float]] = ()
-    ties: Mapping[str, Any] | None = None  # Of categories of nodes. See `Ties`.
+    ties: Mapping[str, Any] | None = None  # Of categories. See `Ties`.
 
     @property
     def gap(self) -> int:
@@ -107,10 +105,9 @@ class Code:
         )
 
     def _ties(self, hypergraphs: Sequence[Hypergraph], count: int) -> dict[str, Any] | None:
-        large = [h for h in hypergraphs if h.num_nodes >= FEWEST_TIED and h.sizes.max(initial=0) > 1]
-        if self.part != "nodes" or self.is_numeric or not large:
+        if self.is_numeric or not (large := list(filter(has_ties, hypergraphs))):
             return None
-        ties = Ties.of([(each, self.encode(each, self.gap)) for each in large], count)
+        ties = Ties.of(self.part, [(each, np.eye(count)[self.encode(each, self.gap)]) for each in large])
         return {name: each.round(7).tolist() for name, each in ties._asdict().items()}
 
     def _quantiles(self, shares: np.ndarray) -> np.ndarray:

@@ -6,9 +6,9 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy import sparse, special
 
-from hygene_jax.attributes.coding import FEWEST_TIED, HIDDEN, Code, weighings
+from hygene_jax.attributes.coding import HIDDEN, Code, weighings
 from hygene_jax.attributes.frames import Frame
-from hygene_jax.attributes.ties import TieFeedback, Ties
+from hygene_jax.attributes.ties import Marks, TieFeedback, Ties, has_ties
 from hygene_jax.hierarchy.level import rank_in_group
 from hygene_jax.hypergraph import Hypergraph
 
@@ -39,10 +39,10 @@ def reveal(
     draft = _Draft(guess, code, frame, hypergraphs, given, rng)
     draft.grow(draft.free)
     draft.sweep()
-    if draft.tied:
+    if has_communities := code.part == "nodes" and draft.tied:
         draft.regroup()
     for done in range(0 if code.is_numeric else _SWEEPS):
-        if done < _RENAMINGS:
+        if has_communities and done < _RENAMINGS:
             draft.rename()
         draft.sweep(is_tied=True)
     return draft.classes
@@ -72,12 +72,9 @@ class _Draft:
         self._frame, self._views = frame, [rng.random(len(given)) < rate for rate in _VIEWS]
         ties = code.ties and Ties(**{name: np.array(each) for name, each in code.ties.items()})
         self.tied = {
-            graph: (np.flatnonzero(self._graph == graph), TieFeedback(ties, each))
+            graph: (np.flatnonzero(self._graph == graph), TieFeedback(ties, each, code.part))
             for graph, each in enumerate(hypergraphs)
-            if ties
-            and not self._is_filling[graph]
-            and each.num_nodes >= FEWEST_TIED
-            and each.sizes.max(initial=0) > 1
+            if ties and has_ties(each) and not self._is_filling[graph]
         }
 
     def grow(self, items: Bool[np.ndarray, " items"], allowed: np.ndarray | None = None) -> None:
@@ -93,9 +90,9 @@ class _Draft:
         turns = (_times(self._frame, self._code.part, self._rng) * _PARTS).astype(int)
         for turn in range(_PARTS):
             chosen, favour = self.free & (turns == turn), np.zeros((len(turns), self._code.count))
-            for nodes, feedback in self.tied.values() if is_tied else ():
-                own = np.flatnonzero(chosen[nodes])
-                favour[nodes[own]] = feedback.log_odds(self._marks(nodes), own)
+            for items, feedback in self.tied.values() if is_tied else ():
+                own = np.flatnonzero(chosen[items])
+                favour[items[own]] = feedback.log_odds(self._marks(items), own)
             self._draw(chosen, favour=np.clip(favour, -_STRONGEST_STEER, _STRONGEST_STEER))
 
     def rename(self) -> None:
@@ -124,8 +121,8 @@ class _Draft:
                 (self._merits(self.classes) > self._merits(before))[self._graph], self.classes, before
             )
 
-    def _marks(self, nodes: Int[np.ndarray, " nodes"]) -> Float[np.ndarray, "nodes classes"]:
-        return np.eye(self._code.count)[self.classes[nodes]]
+    def _marks(self, items: Int[np.ndarray, " items"]) -> Marks:
+        return np.eye(self._code.count)[self.classes[items]]
 
     def _draw(
         self,

@@ -1,7 +1,7 @@
-"""How the classes of nodes meet in hyperedges, and how a sample is brought within the training set's range.
+"""How the classes of a column meet, and how a sample is brought within the training set's range of that.
 
-The *mixing* is the share of all contacts that each two classes have. The *make-up* is, for each class, the
-share of the hyperedges that it fills up to each of some marks.
+Nodes meet in hyperedges, hyperedges at nodes, and incidences at both. The *mixing* is the share of all
+contacts that each two classes have. The *make-up* is, for each class, how much of a meeting it fills.
 """
 
 from collections.abc import Sequence
@@ -15,42 +15,47 @@ from hygene_jax.hierarchy.histograms import Counts, Histograms
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.redrawing.servo import Servo
 
+# With fewer nodes, how the classes meet is mostly chance.
+_FEWEST_NODES = 100
 # The first mark is one member, and the last is all of them.
 _MARKS = 21
 # Of the search for names, which takes the cube of the classes and more.
 _MOST_STARTS, _EFFORT = 16, 30_000
+
+Marks = Float[np.ndarray, "items classes"]  # A 1 for each item's class.
+
+
+def has_ties(hypergraph: Hypergraph) -> bool:
+    return hypergraph.num_nodes >= _FEWEST_NODES and hypergraph.num_incidences > 0
 
 
 class Ties(NamedTuple):
     """The least and the greatest values in one training hypergraph."""
 
     mixing: Float[np.ndarray, "2 classes classes"]
-    make_up: Float[np.ndarray, "2 classes marks"]
+    make_up: Float[np.ndarray, "2 kinds_and_classes marks"]  # The share of the meetings that reach each mark.
 
     @classmethod
-    def of(cls, labelled: Sequence[tuple[Hypergraph, Int[np.ndarray, " nodes"]]], count: int) -> "Ties":
-        """Hyperedges of one node take no part, and each hypergraph needs some others."""
-        held = [_meetings(hypergraph).T @ np.eye(count)[classes] for hypergraph, classes in labelled]
-        values = (
-            np.array([_mixing(each) for each in held]),
-            np.array([_make_up(each).shares for each in held]),
-        )
-        return cls(*(np.stack([each.min(axis=0), each.max(axis=0)]) for each in values))
+    def of(cls, part: str, marked: Sequence[tuple[Hypergraph, Marks]]) -> "Ties":
+        meetings = [(_Meetings.of(hypergraph, part), marks) for hypergraph, marks in marked]
+        mixings = [each.mixing(marks) for each, marks in meetings]
+        make_ups = [each.make_up(marks).shares for each, marks in meetings]
+        return cls(*(np.stack([np.min(each, axis=0), np.max(each, axis=0)]) for each in (mixings, make_ups)))
 
 
 class TieFeedback:
-    """For one sample. Its classes are given as [nodes, classes] marks, of which a hidden node has none."""
+    """For one column of one sample."""
 
-    def __init__(self, ties: Ties, hypergraph: Hypergraph) -> None:
-        self._ties, self._meetings, self._servo = ties, _meetings(hypergraph), Servo("make_up")
+    def __init__(self, ties: Ties, hypergraph: Hypergraph, part: str) -> None:
+        self._ties, self._meetings, self._servo = ties, _Meetings.of(hypergraph, part), Servo("make_up")
 
-    def names(self, marks: np.ndarray, rng: np.random.Generator) -> Int[np.ndarray, " classes"]:
+    def names(self, marks: Marks, rng: np.random.Generator) -> Int[np.ndarray, " classes"]:
         """The name that each class should take.
 
         A community is named by its first node, when nothing is known of its neighbours, and no draw of a
         single node can rename it.
         """
-        mixing, (least, most) = _mixing(self._meetings.T @ marks), self._ties.mixing
+        mixing, (least, most) = self._meetings.mixing(marks), self._ties.mixing
         roots, options = (np.sqrt(mixing), np.sqrt(least + most)), {"maximize": True, "rng": rng}
 
         def misfit(names: np.ndarray) -> float:
@@ -62,33 +67,49 @@ class TieFeedback:
         found = [optimize.quadratic_assignment(*roots, "2opt", options).col_ind for _ in range(starts)]
         return min([own, *found], key=misfit)
 
-    def log_odds(
-        self, marks: np.ndarray, nodes: Int[np.ndarray, " some"]
-    ) -> Float[np.ndarray, "some classes"]:
-        """For drawing these nodes again. A class gains by each hyperedge that it takes to where too few are."""
-        held = self._meetings.T @ marks
-        now, sizes = _make_up(held), held.sum(axis=1, keepdims=True)
+    def log_odds(self, marks: Marks, items: Int[np.ndarray, " some"]) -> Float[np.ndarray, "some classes"]:
+        """For drawing these again. A class gains by each meeting that it takes to where too few are."""
+        meetings, now = self._meetings, self._meetings.make_up(marks)
         worth = self._servo.force(now.shortfall(np.clip(now.shares, *self._ties.make_up))).cumsum(axis=1)
-        own, classes = self._meetings[nodes].tocoo(), np.arange(marks.shape[1])
-        others, sizes = held[own.col] - marks[nodes[own.row]], sizes[own.col]
-        gains = worth[classes, _reached(others + 1, sizes)] - worth[classes, _reached(others, sizes)]
+        own = meetings.members[items].tocoo()
+        held, rows = (meetings.members.T @ marks)[own.col], meetings.rows(marks)[own.col]
+        others, sizes = held - marks[items[own.row]], held.sum(axis=1, keepdims=True)
+        gains = worth[rows, _reached(others + 1, sizes)] - worth[rows, _reached(others, sizes)]
         weights = np.bincount(own.row)[own.row] ** -0.5
-        return sparse.csr_array((weights, (own.row, np.arange(own.nnz))), (len(nodes), own.nnz)) @ gains
+        return sparse.csr_array((weights, (own.row, np.arange(own.nnz))), (len(items), own.nnz)) @ gains
 
 
-def _meetings(hypergraph: Hypergraph) -> sparse.csr_array:
-    """[nodes, hyperedges], of those that hold two nodes or more."""
-    return sparse.csr_array(hypergraph.take_edges(np.flatnonzero(hypergraph.sizes > 1)).incidence_matrix())
+class _Meetings(NamedTuple):
+    members: sparse.csr_array  # [items, meetings]
+    kinds: Int[np.ndarray, " meetings"]
 
+    @classmethod
+    def of(cls, hypergraph: Hypergraph, part: str) -> "_Meetings":
+        incidence, index = hypergraph.incidence_matrix(), np.arange(hypergraph.num_incidences)
+        ends = hypergraph.members, hypergraph.owners
+        tables = {"nodes": [incidence], "edges": [incidence.T]}.get(part) or [
+            sparse.csr_array((np.ones(len(index)), (index, each))) for each in ends
+        ]
+        members = sparse.csr_array(sparse.hstack(tables))
+        kinds, is_held = (
+            np.repeat(range(len(tables)), [each.shape[1] for each in tables]),
+            members.sum(axis=0) > 0,
+        )
+        return cls(members[:, is_held], kinds[is_held])
 
-def _mixing(held: Float[np.ndarray, "hyperedges classes"]) -> Float[np.ndarray, "classes classes"]:
-    contacts = held.T @ held - np.diag(held.sum(axis=0))
-    return contacts / contacts.sum()
+    def rows(self, marks: Marks) -> Int[np.ndarray, "meetings classes"]:
+        """In a table of make-ups."""
+        return self.kinds[:, None] * marks.shape[1] + np.arange(marks.shape[1])
 
+    def mixing(self, marks: Marks) -> Float[np.ndarray, "classes classes"]:
+        held = self.members.T @ marks
+        contacts = held.T @ held - np.diag(held.sum(axis=0))
+        return contacts / max(contacts.sum(), 1)
 
-def _make_up(held: Float[np.ndarray, "hyperedges classes"]) -> Histograms:
-    reached, count = _reached(held, held.sum(axis=1, keepdims=True)), held.shape[1]
-    return Histograms.of(Counts(reached.ravel(), np.arange(held.size) % count), count, _MARKS + 2)
+    def make_up(self, marks: Marks) -> Histograms:
+        held, rows = self.members.T @ marks, self.rows(marks)
+        reached = _reached(held, held.sum(axis=1, keepdims=True))
+        return Histograms.of(Counts(reached.ravel(), rows.ravel()), rows.max() + 1, _MARKS + 2)
 
 
 def _reached(members: np.ndarray, sizes: np.ndarray) -> np.ndarray:

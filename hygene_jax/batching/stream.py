@@ -8,7 +8,7 @@ import numpy as np
 
 from hygene_jax.batching.batch import Batch
 from hygene_jax.batching.chunks import BatchMaker, Survey
-from hygene_jax.batching.packing import batch_at, map_arrays
+from hygene_jax.batching.packing import map_arrays
 from hygene_jax.config.settings import Settings
 from hygene_jax.datasets.holdout import Part
 from hygene_jax.runtime.workers import results_in_order
@@ -28,15 +28,23 @@ def stream_batches(
     jobs = ((chunk, device) for chunk in itertools.count(first) for device in devices)
     workers = workers_per_device * len(devices)
     with results_in_order(_chunk_maker, (parts, settings, survey), workers, jobs) as chunks:
-        batches = (
-            _stacked([batch_at(chunk, index) for chunk in of_devices], axis=0)
-            for of_devices in _groups(chunks, len(devices))
-            for index in range(survey.chunk)
-        )
-        yield (
-            _stacked(step, axis=1)
-            for step in _groups(itertools.islice(batches, skipped, None), survey.per_step)
-        )
+        yield _steps((_stacked(each) for each in _groups(chunks, len(devices))), survey.per_step, skipped)
+
+
+def _steps(chunks: Iterator[Batch], size: int, skipped: int) -> Iterator[Batch]:
+    """Cuts along the second axis. Only a step that spans two chunks is copied."""
+    held = _cut(next(chunks), slice(skipped, None))
+    while True:
+        step, held = _cut(held, slice(size)), _cut(held, slice(size, None))
+        while missing := size - step.rows.real.shape[1]:
+            chunk = next(chunks)
+            first, held = _cut(chunk, slice(missing)), _cut(chunk, slice(missing, None))
+            step = first if missing == size else map_arrays(lambda *both: np.hstack(both), step, first)
+        yield step
+
+
+def _cut(batches: Batch, part: slice) -> Batch:
+    return map_arrays(lambda array: array[:, part], batches)
 
 
 def _chunk_maker(
@@ -50,5 +58,5 @@ def _groups(batches: Iterator[Batch], count: int) -> Iterator[tuple[Batch, ...]]
     return zip(*[batches] * count, strict=True)
 
 
-def _stacked(batches: Sequence[Batch], axis: int) -> Batch:
-    return map_arrays(lambda *arrays: np.stack(arrays, axis), *batches)
+def _stacked(batches: Sequence[Batch]) -> Batch:
+    return map_arrays(lambda *arrays: np.stack(arrays) if arrays[1:] else arrays[0][None], *batches)

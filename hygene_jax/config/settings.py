@@ -111,6 +111,7 @@ class TrainSettings:
     validation_samples: int = 32
     log_every: int = 100
     workers_per_device: Count = 0
+    batches_per_device: Count = 0
 
     @property
     def trial_steps(self) -> int | None:

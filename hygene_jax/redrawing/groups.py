@@ -66,7 +66,7 @@ class Groups(NamedTuple):
     def _beliefs(
         self, contacts: sparse.csr_array, rng: np.random.Generator
     ) -> Float[np.ndarray, "nodes groups"]:
-        """Mean-field rounds of the block model. Sinkhorn's iteration holds the shares of nodes and contacts."""
+        """The block model in mean field. Sinkhorn's iteration holds the shares of nodes and contacts."""
         totals, offsets = np.maximum(contacts.sum(axis=1), 1)[:, None], np.log(self.shares)
         beliefs, slopes = rng.dirichlet(np.ones(len(self.shares)), len(totals)), np.zeros(len(self.shares))
         busyness = np.log(totals) - np.log(totals).mean()

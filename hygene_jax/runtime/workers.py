@@ -13,15 +13,20 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from hygene_jax.errors import UserError
 
 # Each holds a copy of the training set.
-_MOST_FOR_A_DEVICE = 4
+_MOST_FOR_A_DEVICE = 16
+# The most that Linux gives by default. A reader needs the GIL again after each pipeful.
+_PIPE_BYTES = 2**20
 _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
+
+_Ask = Callable[[Any], Future]
 
 
 def workers_to_feed(platform: str, devices: int) -> int:
@@ -38,39 +43,41 @@ def results_in_order(
 
     `setup` must be importable, so not from `__main__`.
     """
-    with contextlib.ExitStack() as stack:
-        team = [stack.enter_context(_worker()) for _ in range(workers)]
-        yield _results(team, (setup, arguments), iter(jobs))
+    remaining, busy = iter(jobs), collections.deque[tuple[_Ask, Future]]()
 
+    def employ(ask: _Ask) -> None:
+        busy.extend((ask, ask(job)) for job in itertools.islice(remaining, 1))
 
-def _results(team: Sequence[Any], start: Any, jobs: Iterator[Any]) -> Iterator[Any]:
-    busy: collections.deque[Any] = collections.deque()
-
-    def employ(worker: Any) -> None:
-        for job in itertools.islice(jobs, 1):
-            _send(worker.stdin, job)
-            busy.append(worker)
-
-    try:
-        for worker in team:
-            _send(worker.stdin, start)
-        for worker in team:
-            employ(worker)
+    def results() -> Iterator[Any]:
         while busy:
-            worker = busy.popleft()
-            if isinstance(result := pickle.load(worker.stdout), UserError):
-                raise result
-            employ(worker)
+            ask, answer = busy.popleft()
+            result = answer.result()
+            employ(ask)
             yield result
+
+    with contextlib.ExitStack() as stack:
+        for _ in range(workers):
+            employ(stack.enter_context(_worker((setup, arguments))))
+        yield results()
+
+
+def _exchange(process: Any, message: Any) -> Any:
+    try:
+        _send(process.stdin, message)
+        result = pickle.load(process.stdout)
     except (EOFError, BrokenPipeError, pickle.UnpicklingError):
         raise UserError(
             "a data worker died, perhaps for lack of memory; run the command again to resume from the "
             "last checkpoint"
         ) from None
+    if isinstance(result, UserError):
+        raise result
+    return result
 
 
 @contextlib.contextmanager
-def _worker() -> Iterator[subprocess.Popen[bytes]]:
+def _worker(start: Any) -> Iterator[_Ask]:
+    """A thread talks to it, so that results arrive while the trainer works."""
     # Ctrl-C and a scheduler's SIGTERM reach every process, but the trainer needs results until it has
     # saved. A child inherits blocked signals, so it is safe from its first instruction on.
     unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
@@ -79,14 +86,18 @@ def _worker() -> Iterator[subprocess.Popen[bytes]]:
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            pipesize=_PIPE_BYTES,
             env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
         )
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, unblocked)
+    courier = ThreadPoolExecutor(1)
     try:
-        yield process
+        courier.submit(_send, process.stdin, start)
+        yield lambda job: courier.submit(_exchange, process, job)
     finally:
         process.kill()
+        courier.shutdown()
         process.communicate()  # Closes the pipes, broken or not.
 
 

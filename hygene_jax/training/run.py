@@ -35,7 +35,7 @@ from hygene_jax.training.guidance import learn_guidance
 from hygene_jax.training.journal import Journal
 from hygene_jax.training.loop import Loop
 from hygene_jax.training.schedule import Schedule
-from hygene_jax.training.step import TrainState, initial_state, make_step, to_devices
+from hygene_jax.training.step import TrainState, batches_to_fill, initial_state, make_step, to_devices
 from hygene_jax.training.validation import Validator
 from hygene_jax.workdir import CHECKPOINTS, Workdir, claim, list_names, open_workdir
 
@@ -148,22 +148,28 @@ def _train_in(
         raise UserError(f"{workdir.path} is already at step {start}, past train.steps={schedule.end}")
     if is_new and is_lead:
         stored.write_census(workdir, census, survey.shape)
+    platform, devices = jax.default_backend(), [jax.devices().index(each) for each in jax.local_devices()]
+    idle_cores = int(distributed.gather_numbers([workers_to_feed(platform, len(devices))]).min())
+    at_once = settings.train.batches_per_device or batches_to_fill(
+        platform, settings, survey.shape, idle_cores
+    )
+    survey = survey._replace(per_step=survey.per_step * at_once)
     logger.info(
-        "%s %s at step %d: %s components, %s parameters, %d device(s), batches of %d rows, %d incidences",
+        "%s %s at step %d: %s components, %s parameters, %d device(s) of %d x (%d rows, %d incidences)",
         "Resuming" if restored else "Starting",
         workdir.path,
         start,
         f"{len(parts):,}",
         f"{sum(leaf.size for leaf in jax.tree.leaves(state['params'])):,}",
         jax.device_count(),
+        survey.per_step,
         survey.shape.rows,
         survey.shape.incidences,
     )
     if settings.laws:
         logger.info("Laws that every sample will keep: %s", "; ".join(Lawbook.of(census).in_words()))
     has_steps_left = start != schedule.end
-    devices = [jax.devices().index(device) for device in jax.local_devices()]
-    workers = settings.train.workers_per_device or workers_to_feed(jax.default_backend(), len(devices))
+    workers = settings.train.workers_per_device or idle_cores
     with StopSignals() as stop:
         with (
             contextlib.closing(Journal(workdir, start)) if is_lead else contextlib.nullcontext() as journal,

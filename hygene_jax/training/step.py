@@ -10,12 +10,15 @@ import optax
 from jax import Array
 
 from hygene_jax.batching.batch import Batch
+from hygene_jax.batching.packing import Shape
 from hygene_jax.config.settings import Settings, TrainSettings
 from hygene_jax.networks.interface import Params, Process
 
 _AXIS = "devices"
 # Early on an average reaches back over about one step in this many, so that it forgets the initial weights.
 _EARLY_MEMORY = 10
+# Rows and incidences that a worker makes while an accelerator takes one step.
+_ENTRIES_A_WORKER = 9000
 
 
 class TrainState(TypedDict):
@@ -65,17 +68,31 @@ def initial_state(process: Process, settings: Settings, batch: Batch) -> TrainSt
     )
 
 
-def mean_gradient(process: Process, params: Params, batch: Batch, key: Array) -> tuple[Array, Params]:
+def mean_gradient(
+    process: Process, params: Params, batch: Batch, key: Array, side_by_side: bool = False
+) -> tuple[Array, Params]:
     """Inside `on_all_devices`: the loss and its gradient, averaged over every device's batches."""
     count = len(batch.rows.real)
 
-    def add(total: Any, item: tuple[Batch, Array]) -> tuple[Any, None]:
-        own_key = jax.random.fold_in(key, jax.lax.axis_index(_AXIS) * count + item[1])
-        result = jax.value_and_grad(process.loss)(params, item[0], own_key)
-        return jax.tree.map(lambda old, new: old + new / count, total, result), None
+    def gradient(own: Batch, index: Array) -> tuple[Array, Params]:
+        own_key = jax.random.fold_in(key, jax.lax.axis_index(_AXIS) * count + index)
+        return jax.value_and_grad(process.loss)(params, own, own_key)
 
-    total, _ = jax.lax.scan(add, (0.0, jax.tree.map(jnp.zeros_like, params)), (batch, jnp.arange(count)))
-    return jax.lax.pmean(total, _AXIS)
+    def add(total: Any, item: tuple[Batch, Array]) -> tuple[Any, None]:
+        return optax.tree.add_scale(total, 1 / count, gradient(*item)), None
+
+    if side_by_side and count > 1:
+        mean = jax.tree.map(lambda each: each.mean(axis=0), jax.vmap(gradient)(batch, jnp.arange(count)))
+    else:
+        mean, _ = jax.lax.scan(add, (0.0, optax.tree.zeros_like(params)), (batch, jnp.arange(count)))
+    return jax.lax.pmean(mean, _AXIS)
+
+
+def batches_to_fill(platform: str, settings: Settings, shape: Shape, workers: int) -> int:
+    """For each device and step. An accelerator takes what its workers can make in that time."""
+    if platform == "cpu" or settings.batch.examples:
+        return 1
+    return max(workers * _ENTRIES_A_WORKER // (shape.rows + shape.incidences), 1)
 
 
 def on_all_devices(function: Callable[..., Any], **options: Any) -> Callable[[Any, Any, Any], Any]:
@@ -91,10 +108,12 @@ def to_devices(state: TrainState) -> TrainState:
 def make_step(process: Process, settings: Settings) -> TrainStep:
     """A step writes its result over the state that it is given."""
     optimizer = make_optimizer(settings.train)
+    # The paper's steps are cut into batches so that they fit in memory.
+    side_by_side = not settings.batch.examples
 
     def train_step(state: TrainState, batch: Batch, now: Moment) -> tuple[TrainState, Array]:
         key = jax.random.fold_in(jax.random.key(settings.seed), now.done)
-        loss, gradient = mean_gradient(process, state["params"], batch, key)
+        loss, gradient = mean_gradient(process, state["params"], batch, key, side_by_side)
         updates, optimizer_state = optimizer.update(gradient, state["optimizer"], state["params"])
         params = optax.apply_updates(state["params"], optax.tree.scale(now.rate, updates))
         averages = [

@@ -1,5 +1,7 @@
 """Run as a program, because the number of devices is fixed when JAX starts."""
 
+import functools
+
 import jax
 import numpy as np
 from jax.flatten_util import ravel_pytree
@@ -30,3 +32,9 @@ single = jax.jit(jax.grad(process.loss))
 parts = [ravel_pytree(single(params, batch_at(batches, i), jax.random.fold_in(key, i)))[0] for i in range(4)]
 assert np.abs(parts[0] - parts[1]).max() > 1e-3
 np.testing.assert_allclose(four, np.mean(parts, axis=0), atol=1e-5)
+
+# Two devices that each take two batches, in turn or side by side, are as four.
+pairs = map_arrays(lambda array: array.reshape(2, 2, *array.shape[1:]), batches)
+for side_by_side in (False, True):
+    spread = on_all_devices(functools.partial(mean_gradient, process, side_by_side=side_by_side))
+    np.testing.assert_allclose(ravel_pytree(spread(params, pairs, key)[1])[0], four, atol=1e-5)

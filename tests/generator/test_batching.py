@@ -14,6 +14,7 @@ from hygene_jax.datasets.preparation import fingerprint, load_dataset, training_
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.sampling.planning import Planner, Wish
+from hygene_jax.training.step import batches_to_fill
 from tests.generator.cases import (
     SMOKE,
     assorted,
@@ -109,6 +110,21 @@ def test_a_batch_follows_from_the_seed_the_step_and_the_device():
     assert whole.shape[:3] == (6, 2, 2)
     assert len(np.unique(whole.reshape(24, -1), axis=0)) == 24
     assert (nodes([1], 2, 4, workers=2) == whole[2:, 1:]).all()
+    layout = layout._replace(per_step=4)  # More than a chunk.
+    assert (nodes([0], 1, 2).reshape(8, -1) == whole[2:, 0].reshape(8, -1)).all()
+
+
+@pytest.mark.parametrize(
+    ("platform", "config", "rows", "workers", "expected"),
+    [
+        ("cpu", "tree", 2000, 1, 1),
+        ("gpu", "tree", 2000, 15, 33),
+        ("gpu", "tree", 10**5, 15, 1),
+        ("tpu", "tree:paper", 500, 4, 1),
+    ],
+)
+def test_an_accelerator_takes_more_batches_a_step(platform, config, rows, workers, expected):
+    assert batches_to_fill(platform, settings_of(config), Shape(rows, rows, 1, 0), workers) == expected
 
 
 def test_a_step_holds_the_number_of_examples_that_was_asked_for():
