@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hygene_jax.datasets.popularity import slopes_of
 from hygene_jax.hierarchy.expansion import MANY_COPIES
 from hygene_jax.hierarchy.links import pair_degrees
 from hygene_jax.hypergraph import Hypergraph, disjoint_union
@@ -43,6 +44,7 @@ class Census:
     distinct_edges: list[int]  # For each of those components in turn.
     all_edges: list[int]
     many_copies: list[int]  # The copies of each hyperedge that has MANY_COPIES or more.
+    popularity: dict[str, float] = dataclasses.field(default_factory=dict)  # Which get the most of those.
     laws: list[str] = dataclasses.field(default_factory=list)
     births: str = "off"
     # For surfaces, where growth starts: the "hyperedges" and node "budgets" at the end of some coarsenings.
@@ -62,7 +64,8 @@ class Census:
         distinct, copies = zip(*(part.merge_repeats() for part in parts), strict=True)
         pooled, edges = np.concatenate(copies), [part.num_edges for part in distinct]
         many = np.sort(pooled[pooled >= MANY_COPIES])
-        shared = np.bincount(pair_degrees(disjoint_union(distinct)).data, minlength=1)
+        union = disjoint_union(distinct)
+        shared = np.bincount(pair_degrees(union).data, minlength=1)
         spans = {
             "size": np.concatenate([part.sizes for part in distinct]),
             "degree": np.concatenate([part.degrees for part in distinct]),
@@ -80,7 +83,8 @@ class Census:
             **densities,  # type: ignore[arg-type]
         )
         sizes = [[part.num_nodes for part in components] for components in hypergraphs]
-        return cls(limits, sizes, edges, [part.num_edges for part in parts], many.tolist(), **more)
+        slopes = slopes_of(union, pooled, pooled >= MANY_COPIES)
+        return cls(limits, sizes, edges, [part.num_edges for part in parts], many.tolist(), slopes, **more)
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"limits": self.limits._asdict()}

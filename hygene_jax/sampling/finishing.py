@@ -4,6 +4,7 @@ import numpy as np
 from jaxtyping import Int
 from scipy.cluster.hierarchy import DisjointSet
 
+from hygene_jax.datasets import popularity
 from hygene_jax.datasets.census import UNLIMITED, Census
 from hygene_jax.hierarchy.expansion import MANY_COPIES
 from hygene_jax.hypergraph import Hypergraph, offsets_of
@@ -44,8 +45,7 @@ def finish(
             _carried_over(copies, grown, hypergraph), min(limits.max_copies, book.limits.max_copies)
         )
         if (many := copies == MANY_COPIES).any():
-            # Spread over the quantiles: independent draws from so heavy a tail would scatter the total.
-            quantiles = (rng.permutation(many.sum()) + rng.random(many.sum())) / many.sum()
+            quantiles = popularity.quantiles(hypergraph, many, census.popularity, rng)
             copies[many] = np.take(census.many_copies, (quantiles * len(census.many_copies)).astype(int))
         most, totals = (
             max(census.many_copies, default=limits.max_copies),

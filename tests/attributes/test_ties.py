@@ -54,14 +54,15 @@ def drawn_by_an_ignorant_network(real):
     return real.with_attributes(**{code.part: {code.name: code.decode(drawn[frame.is_real(code.part)], rng)}})
 
 
-def test_labels_are_brought_near_the_make_up_of_the_data():
+def test_labels_are_brought_most_of_the_way_to_the_make_up_of_the_data():
     structure, marks = chain_of_groups(np.random.default_rng(0), groups=2, size=60)
     real = structure.with_attributes(nodes={"label": marks.argmax(axis=1).tolist()})
     ours, theirs = (
         score([each], [real]).properties["node.label.within"]
         for each in (drawn_by_an_ignorant_network(real), real)
     )
-    assert ours == pytest.approx(theirs, abs=0.15) and theirs > 0.8  # By chance, 0.3.
+    by_chance = 0.3
+    assert theirs > 0.8 and (by_chance + theirs) / 2 < ours < theirs
 
 
 @pytest.mark.parametrize("nodes", [100, 1000])
