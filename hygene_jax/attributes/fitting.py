@@ -61,6 +61,8 @@ def train(task: Task, pieces: Sequence[Piece], most_steps: int, rng: np.random.G
     with progress_bar(f"learning {task.title}", settings.steps, "step") as bar:
         for step in range(1, settings.steps + 1):
             params, state = update(params, state, examples(step), np.float32(schedule.rate(step - 1)))
+            if step == 1:
+                bar.unpause()  # Compiling says nothing about the time left.
             bar.update()
             if not schedule.is_scored(step):
                 continue

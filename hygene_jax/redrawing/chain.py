@@ -14,8 +14,9 @@ from hygene_jax.laws.lawbook import LAWS, Lawbook
 from hygene_jax.redrawing import edits, flips, members, regions
 from hygene_jax.redrawing.critic import Critic
 from hygene_jax.redrawing.feedback import Feedback
+from hygene_jax.redrawing.loads import Loads
 from hygene_jax.redrawing.offers import PRESENT, Move, Offers, Scene, with_members
-from hygene_jax.redrawing.portraits import FEWEST_INCIDENCES, Portrait, chosen_for
+from hygene_jax.redrawing.portraits import Portrait, chosen_for, fewest_incidences
 
 # A pass offers pieces in this share of the hyperedges, at first and at last. Changes made together clash.
 _SHARES = 0.5, 0.2
@@ -53,6 +54,7 @@ class Draft(NamedTuple):
     hypergraph: Hypergraph
     copies: Int[np.ndarray, " hyperedges"]
     pinned: int = 0  # So many hyperedges at its start are given, and stay as they are.
+    loads: Loads | None = None  # Of the portrait that it was redrawn towards.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Redrawer:
     ) -> list[Draft]:
         """With `planned` distinct hyperedges, or nearly. `progress` is told of the share that is done."""
         incidences = np.array([each.hypergraph.num_incidences for each in drafts])
-        is_large = (incidences >= FEWEST_INCIDENCES) & bool(self.portraits)
+        is_large = incidences >= (fewest_incidences(self.portraits) if self.portraits else np.inf)
         counts = passes * np.where(self.move.is_flat, _LONGER_IF_FLAT, np.where(is_large, _LONGER, 1))
         counts *= is_large | self.critic.is_steady
         result, done = list(drafts), 0.0
@@ -82,16 +84,15 @@ class Redrawer:
             own = [drafts[each] for each in group]
             level = Level.finest([each.hypergraph for each in own])
             level = dataclasses.replace(level, final_edges=planned[group], classes=classes[group])
-            feedback = (
-                Feedback(chosen_for(level, self.portraits, rng), level, self.move, rng)
-                if has_portrait
-                else None
-            )
+            chosen = chosen_for(level, self.portraits, rng) if has_portrait else []
+            feedback = Feedback(chosen, level, self.move, rng) if chosen else None
             for state in self._passes(level, own, feedback, counts[group[0]], rng):
                 level, copies = state
                 progress(done := done + incidences[group].sum() / (incidences @ counts))
             for graph, piece in enumerate(np.split(copies, level.edge_offsets[1:-1])):
-                result[group[graph]] = Draft(level.hypergraph(graph), piece, own[graph].pinned)
+                result[group[graph]] = Draft(
+                    level.hypergraph(graph), piece, own[graph].pinned, chosen[graph].loads if chosen else None
+                )
         progress(1)
         return result
 

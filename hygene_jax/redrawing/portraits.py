@@ -10,10 +10,15 @@ from hygene_jax.hierarchy.level import Level
 from hygene_jax.redrawing import regions
 from hygene_jax.redrawing.counts import HISTOGRAMS, NodeRoles, Tally
 from hygene_jax.redrawing.groups import Groups
+from hygene_jax.redrawing.loads import Loads
 
 # The histograms of a smaller component are mostly chance. Pursuing them only drowns the critic.
 FEWEST_INCIDENCES = 500
-_MOST_ROLES = 16_384
+# But where the data has too few of its size to make a family, a sample is to stand in for that very one.
+FEWEST_IF_ALONE = 250
+# Growth leaves a sample with at least about this share of its portrait's incidences.
+_SHORTFALL = 0.7
+MOST_ROLES = 16_384
 _SURVEYS = 4
 # In the distance between a sample and a portrait, beside that of the logarithms of their nodes.
 _DENSITY_WEIGHT, _OTHER_CLASS, _CHANCE = 3, 1000, 0.02
@@ -27,6 +32,7 @@ class Portrait(NamedTuple):
     roles: Float[np.ndarray, "some roles"]  # Sorted, so that they say nothing of who is linked to whom.
     traces: Float[np.ndarray, " scales"]  # See `regions`.
     groups: Groups | None = None
+    loads: Loads | None = None  # If it has more copies than the network tells apart.
 
     def roles_for(self, nodes: int, edges: int) -> NodeRoles:
         """In a hypergraph of this density."""
@@ -39,6 +45,7 @@ class Portrait(NamedTuple):
             "roles": self.roles.round(3).tolist(),
             "traces": self.traces.round(7).tolist(),
             "groups": self.groups and self.groups.to_json(),
+            "loads": self.loads and self.loads.to_json(),
         }
 
     @classmethod
@@ -48,6 +55,7 @@ class Portrait(NamedTuple):
             "roles": np.array(value["roles"]),
             "traces": np.array(value["traces"]),
             "groups": value.get("groups") and Groups.from_json(value["groups"]),
+            "loads": value.get("loads") and Loads.from_json(value["loads"]),
         }
         return cls(**value | arrays)
 
@@ -69,11 +77,19 @@ def portraits_of(level: Level, rng: np.random.Generator, is_flat: bool = False) 
             int(level.edge_counts[graph]),
             int(level.classes[graph]),
             {name: np.trim_zeros(each[graph], "b") for name, each in shares.items()},
-            own[np.linspace(0, len(own) - 1, min(len(own), _MOST_ROLES)).round().astype(int)],
+            own[np.linspace(0, len(own) - 1, min(len(own), MOST_ROLES)).round().astype(int)],
             traces[graph],
         )
         for graph, own in enumerate(np.split(roles, level.node_offsets[1:-1]))
     ]
+
+
+def fewest_incidences(portraits: Sequence[Portrait]) -> float:
+    """Of a sample that is redrawn towards one of these."""
+    least = min(
+        round(each.roles_for(each.nodes, each.edges).degree.mean() * each.nodes) for each in portraits
+    )
+    return FEWEST_INCIDENCES if least >= FEWEST_INCIDENCES else _SHORTFALL * least
 
 
 def chosen_for(level: Level, portraits: Sequence[Portrait], rng: np.random.Generator) -> list[Portrait]:

@@ -26,7 +26,7 @@ def finish(
     rng: np.random.Generator,
 ) -> Hypergraph:
     """`planned` distinct hyperedges were to be grown, for `wanted` in all if the user named a number."""
-    grown, copies, pinned = draft
+    grown, copies, pinned, loads = draft
     book, limits = book.for_nodes(grown.num_nodes), census.limits
     hypergraph, counts = grown, book.edge_counts(grown.num_nodes)
     if wanted is not None:
@@ -47,6 +47,8 @@ def finish(
         if (many := copies == MANY_COPIES).any():
             quantiles = popularity.quantiles(hypergraph, many, census.popularity, rng)
             copies[many] = np.take(census.many_copies, (quantiles * len(census.many_copies)).astype(int))
+        if loads:
+            copies = loads.dealt(hypergraph, copies, rng)
         most, totals = (
             max(census.many_copies, default=limits.max_copies),
             None if wanted is None else _about(wanted),

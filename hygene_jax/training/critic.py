@@ -15,8 +15,6 @@ from hygene_jax.redrawing import chain, critic, edits, members, regions
 from hygene_jax.redrawing.critic import Critic
 from hygene_jax.redrawing.offers import PRESENT, Move, Offers, Scene, with_members
 
-# With fewer incidences a critic learns nothing, and would only shuffle what growth has made.
-FEWEST_INCIDENCES = 1000
 _PIECES_A_STEP, _STEPS, _BATCH = 40, 2000, 256
 _MOST_OFFERS = 256
 _WIDTHS, _RATE = (48, 24), 0.01
@@ -34,8 +32,6 @@ def fit(
 ) -> Critic | None:
     distinct, copies = zip(*(each.merge_repeats() for each in components), strict=True)
     level, steps = Level.finest(distinct), trial_steps or _STEPS
-    if level.union.num_incidences < FEWEST_INCIDENCES:
-        return None
     scales = [] if move.is_flat else _scales_in(level, rng)
     scene = Scene(
         level, np.minimum(np.concatenate(copies), MANY_COPIES), regions.survey(level, scales, rng).positions

@@ -13,12 +13,20 @@ from hygene_jax.datasets.census import Census
 from hygene_jax.datasets.holdout import Dataset, size_classes
 from hygene_jax.hierarchy.coarsening import Original, coarsen
 from hygene_jax.hierarchy.course import FEWEST_NODES, Course
+from hygene_jax.hierarchy.expansion import MANY_COPIES
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.redrawing.chain import Draft, Redrawer, move_for
 from hygene_jax.redrawing.groups import Groups
-from hygene_jax.redrawing.portraits import FEWEST_INCIDENCES, Portrait, portraits_of
+from hygene_jax.redrawing.loads import Loads
+from hygene_jax.redrawing.portraits import (
+    FEWEST_IF_ALONE,
+    FEWEST_INCIDENCES,
+    MOST_ROLES,
+    Portrait,
+    portraits_of,
+)
 from hygene_jax.sampling.guidance import Guidance
 from hygene_jax.training import critic
 
@@ -31,6 +39,10 @@ _MOST_PORTRAYED, _MOST_PORTRAITS = 1_000_000, 512
 # The critic is tried on small components with so many incidences in all. It may shift this share of their
 # degrees, beyond chance.
 _TRIED_INCIDENCES, _LARGEST_DRIFT = 20_000, 0.02
+# With fewer incidences a critic learns little, and without a portrait would only shuffle a sample.
+_FEWEST_TAUGHT = 1000
+# So many components of like size make a family.
+_FAMILY = 4
 # A label that says less than this of a contact's, in nats, makes no demand on the structure.
 _LEAST_INFORMATION = 0.05
 
@@ -54,12 +66,17 @@ def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guid
         steps = coarsen(originals * repeats, settings.coarsening, rng)
         courses.append(Course.of([step.fine for step in steps], repeats))
     taught = [components[index] for index in some(np.arange(len(components)))]
-    if not move or not (learned := critic.fit(taught, move, settings.train.trial_steps, rng)):
+    is_enough = sum(each.merge_repeats()[0].num_incidences for each in taught) >= _FEWEST_TAUGHT
+    if not move or not (is_enough or incidences.max() >= FEWEST_IF_ALONE):
+        return Guidance(tuple(courses))
+    if not (learned := critic.fit(taught, move, settings.train.trial_steps, rng)):
         return Guidance(tuple(courses))
     small = np.flatnonzero(incidences < FEWEST_INCIDENCES)
     trial = [components[index].merge_repeats()[0] for index in some(small, _TRIED_INCIDENCES)]
     redrawer = Redrawer(move, learned, (), Lawbook.of(census))
-    learned = learned._replace(is_steady=not trial or _is_steady(redrawer, trial, settings.redraws, rng))
+    learned = learned._replace(
+        is_steady=is_enough and (not trial or _is_steady(redrawer, trial, settings.redraws, rng))
+    )
     codes = () if move.is_flat else schema.plan(dataset.as_read, settings.data.attributes)[0].codes
     labels, portraits = [each for each in codes if each.part == "nodes" and not each.is_numeric], []
     for alike in by_size:
@@ -87,13 +104,19 @@ def _portraits(
     is_flat: bool,
     rng: np.random.Generator,
 ) -> list[Portrait]:
-    distinct = [each.merge_repeats()[0] for each in components]
-    is_large = np.array([each.num_incidences >= FEWEST_INCIDENCES for each in distinct])
+    """Of those that are large enough, among components of like size."""
+    distinct, copies = zip(*(each.merge_repeats() for each in components), strict=True)
+    fewest = FEWEST_INCIDENCES if len(components) >= _FAMILY else FEWEST_IF_ALONE
+    is_large = np.array([each.num_incidences >= fewest for each in distinct])
     if not (large := list(itertools.compress(distinct, is_large))):
         return []
     plain = portraits_of(dataclasses.replace(Level.finest(large), classes=classes[is_large]), rng, is_flat)
     return [
-        portrait._replace(groups=_groups(each, labels)) for portrait, each in zip(plain, large, strict=True)
+        portrait._replace(
+            groups=_groups(each, labels),
+            loads=Loads.of(each, own, MOST_ROLES) if own.max() > MANY_COPIES else None,
+        )
+        for portrait, each, own in zip(plain, large, itertools.compress(copies, is_large), strict=True)
     ]
 
 

@@ -249,7 +249,7 @@ def test_redrawing_brings_the_histograms_and_the_count_to_those_of_one_hypergrap
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", AWKWARD)
 def test_an_awkward_hypergraph_survives_any_portrait(name, monkeypatch):
-    monkeypatch.setattr(chain, "FEWEST_INCIDENCES", 0)
+    monkeypatch.setattr(chain, "fewest_incidences", lambda _: 0)
     own, other = (
         Hypergraph.from_hyperedges(AWKWARD[name]).merge_repeats()[0],
         skewed(np.random.default_rng(0), 30, 30, 0, 4),
@@ -336,7 +336,17 @@ def test_the_critic_learns_a_local_law_and_restores_it():
     broken = redrawn([complex_of(24) for _ in range(4)], 20)
     assert np.mean(list(map(structure.nesting, broken))) < 0.55
     assert np.mean(list(map(structure.nesting, redrawn(broken, 48, critic=learned)))) > 0.85
-    assert critic.fit([complex_of(24)], members.MOVE, 300, rng) is None
+
+
+@pytest.mark.parametrize(("edges", "count", "portraits"), [(40, 1, 0), (110, 1, 1), (110, 4, 0), (220, 4, 4)])
+def test_a_small_hypergraph_is_portrayed_only_if_it_has_no_family(edges, count, portraits, monkeypatch):
+    monkeypatch.setattr(critic, "fit", lambda *_: INDIFFERENT)
+    rng = np.random.default_rng(0)
+    dataset = Dataset([[skewed(rng, 30, edges, 0, 4)] for _ in range(count)], [], {})
+    learned = learn_guidance(dataset, Census.of(dataset.hypergraphs, {}), Settings(redraws=1))
+    assert len(learned.portraits) == portraits
+    if count == 1:  # Too little to learn from, so the critic never acts alone.
+        assert not (learned.critic and learned.critic.is_steady)
 
 
 def test_a_label_gives_the_communities_their_sizes_and_their_mixing():
