@@ -9,6 +9,7 @@ from jaxtyping import Float, Int
 
 from hygene_jax.attributes.ties import Ties, has_ties
 from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.hypergraph.arrays import percentiles
 from hygene_jax.hypergraph.attributes import PARTS
 from hygene_jax.hypergraph.values import count_of, is_plain, numbers_of, values_of
 
@@ -31,7 +32,7 @@ class Code:
     dimension: int | None = None
     has_gaps: bool = False
     shares: Sequence[float] = ()  # Of each class, among all items.
-    # [weighings, classes]: the least and the greatest share in one hypergraph. See `weighings`.
+    # [weighings, classes]: the least and the greatest share in one hypergraph. See `Code.weighings`.
     least: Sequence[Sequence[float]] = ()
     most: Sequence[Sequence[float]] = ()
     ties: Mapping[str, Any] | None = None  # Of categories. See `Ties`.
@@ -84,12 +85,27 @@ class Code:
         ]
         return [x if x is None else round(x) for x in values] if self.is_whole else values  # type: ignore[arg-type]
 
+    def weighings(self, hypergraph: Hypergraph) -> Float[np.ndarray, "items weighings"]:
+        """Shares count the items, and also their incidences. Each weighing has a mean of 1.
+
+        For the numbers of nodes and hyperedges, two more count their ranks by degree and by size.
+        """
+        ones, ends = np.ones(count_of(hypergraph, self.part)), (hypergraph.members, hypergraph.owners)
+        weights = [ones, {"nodes": hypergraph.degrees, "edges": hypergraph.sizes}.get(self.part, ones)]
+        if self.is_numeric and self.part != "incidences":
+            own, far, counts = (
+                (*ends, hypergraph.sizes) if self.part == "nodes" else (*ends[::-1], hypergraph.degrees)
+            )
+            means = np.bincount(own, counts[far], len(ones)) / np.maximum(weights[1], 1)
+            weights += [percentiles(weights[1]), percentiles(means)]
+        return np.stack([each / each.mean() if each.any() else ones for each in weights], axis=1)
+
     def measured(self, hypergraphs: Sequence[Hypergraph]) -> "Code":
         """With its gaps and shares as these hypergraphs have them."""
 
         def tally(each: Hypergraph) -> list[np.ndarray]:
             classes = self.encode(each, self.gap)
-            return [np.bincount(classes, weights, self.gap + 1) for weights in weighings(each, self.part).T]
+            return [np.bincount(classes, weights, self.gap + 1) for weights in self.weighings(each).T]
 
         tallies = np.array(list(map(tally, hypergraphs)))
         has_gaps = bool(tallies[..., self.gap].any())
@@ -112,13 +128,6 @@ class Code:
 
     def _quantiles(self, shares: np.ndarray) -> np.ndarray:
         return np.interp(shares, np.linspace(0, 1, len(self.knots)), self.knots) if self.bins else shares
-
-
-def weighings(hypergraph: Hypergraph, part: str) -> Float[np.ndarray, "items 2"]:
-    """Shares count the items, and also their incidences. Both weights have a mean of 1."""
-    ones = np.ones(count_of(hypergraph, part))
-    incidences = {"nodes": hypergraph.degrees, "edges": hypergraph.sizes}.get(part, ones)
-    return np.stack([ones, incidences * len(ones) / incidences.sum() if incidences.any() else ones], axis=1)
 
 
 def smoothed(numbers: Float[np.ndarray, " items"]) -> tuple[list[float], int]:

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy import sparse, special
 
-from hygene_jax.attributes.coding import HIDDEN, Code, weighings
+from hygene_jax.attributes.coding import HIDDEN, Code
 from hygene_jax.attributes.frames import Frame
 from hygene_jax.attributes.ties import Marks, TieFeedback, Ties, has_ties
 from hygene_jax.hierarchy.level import rank_in_group
@@ -59,7 +59,9 @@ class _Draft:
         rng: np.random.Generator,
     ) -> None:
         self._guess, self._code, self._rng = guess, code, rng
-        self._weights = frame.padded(code.part, [weighings(each, code.part) for each in hypergraphs])
+        self._weights = frame.padded(
+            code.part, [code.weighings(each)[:, : len(code.least)] for each in hypergraphs]
+        )
         self._graph, graphs, real = frame.graph[code.part], len(frame.class_index), frame.is_real(code.part)
         self._by_graph = sparse.csr_array(
             (real * 1.0, (self._graph, np.arange(len(real)))), (graphs, len(real))
@@ -150,13 +152,13 @@ class _Draft:
         misplaced = np.abs(self._surplus(classes)).sum(axis=2).mean(axis=1) / 2
         return self._by_graph @ total / len(self._views) - _STRONGEST_STEER * misplaced
 
-    def _surplus(self, classes: Classes) -> Float[np.ndarray, "graphs 2 classes"]:
+    def _surplus(self, classes: Classes) -> Float[np.ndarray, "graphs weighings classes"]:
         tallies = self._tallies(classes[:, None] == np.arange(self._code.count))
         return tallies - self._within_range(tallies)
 
     def _tallies(
         self, marks: Logits, items: np.ndarray | slice = slice(None)
-    ) -> Float[np.ndarray, "graphs 2 classes"]:
+    ) -> Float[np.ndarray, "graphs weighings classes"]:
         by_graph = self._by_graph[:, items]
         return np.stack([by_graph @ (marks * each[:, None]) for each in self._weights[items].T], axis=1)
 
@@ -170,7 +172,7 @@ class _Draft:
         in_view = self._tallies(self.classes[:, None] == np.arange(self._code.count))
 
         def shifted() -> Logits:
-            shifts = offsets[graph, 0] + offsets[graph, 1] * excess
+            shifts = offsets[graph, 0] + np.einsum("iwc,iw->ic", offsets[graph, 1:], excess)
             return logits + np.clip(shifts, -_STRONGEST_STEER, _STRONGEST_STEER)
 
         wanted = (
@@ -182,7 +184,8 @@ class _Draft:
             expected = self._tallies(chances, hidden)
             ratios = (wanted[:, 0] + 0.5) / (expected[:, 0] + 0.5)
             offsets[:, 0] += np.log(ratios)
-            offsets[:, 1] += (wanted[:, 1] - ratios * expected[:, 1]) / (by_graph @ (chances * excess**2) + 4)
+            spreads = np.stack([by_graph @ (chances * each[:, None] ** 2) + 4 for each in excess.T], axis=1)
+            offsets[:, 1:] += (wanted[:, 1:] - ratios[:, None] * expected[:, 1:]) / spreads / excess.shape[1]
             offsets[:] = (
                 np.clip(offsets, -_STRONGEST_STEER, _STRONGEST_STEER) * ~self._is_filling[:, None, None]
             )

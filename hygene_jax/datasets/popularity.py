@@ -8,6 +8,7 @@ from jaxtyping import Bool, Float, Int
 from scipy import special
 
 from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.hypergraph.arrays import percentiles
 
 # Shrinks the slopes where few hyperedges bear them out.
 _RIDGE = 1.0
@@ -19,8 +20,7 @@ def slopes_of(
     """For each trait, in units of the noise."""
     if len(np.unique(copies[many])) < 2:
         return {}
-    _, which, counts = np.unique(copies[many], return_inverse=True, return_counts=True)
-    traits, scores = _traits(distinct), special.ndtri((counts.cumsum() - counts / 2) / len(which))[which]
+    traits, scores = _traits(distinct), special.ndtri(percentiles(copies[many]))
     table = np.stack(list(traits.values()), axis=1)[many]
     table, scores = table - table.mean(axis=0), scores - scores.mean()
     slopes = np.linalg.solve(table.T @ table + _RIDGE * np.eye(len(traits)), table.T @ scores)

@@ -51,3 +51,9 @@ def node_codes(nodes: Int[np.ndarray, " n"]) -> np.ndarray:
     codes = (codes ^ (codes >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     codes = (codes ^ (codes >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return codes ^ (codes >> np.uint64(31))
+
+
+def percentiles(values: np.ndarray) -> np.ndarray:
+    """Each value's rank, from 0 to 1; equal ones share their middle. `scipy.stats` is slow to import."""
+    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (counts.cumsum() - counts / 2)[which] / len(values)

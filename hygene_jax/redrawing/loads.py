@@ -10,6 +10,7 @@ from jaxtyping import Float, Int
 from scipy import optimize, spatial, special
 
 from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.hypergraph.arrays import percentiles
 
 _ROUNDS, _RATE = 60, 0.15
 # Mean sizes differ less than degrees do, so they count for more: in finding a node's like, and in its error.
@@ -21,7 +22,7 @@ Points = Float[np.ndarray, "nodes 2"]
 
 
 class Loads(NamedTuple):
-    """Logarithms, over the mean degree and size. Sorted, so as not to say who is linked to whom."""
+    """Logarithms, in units of the usual. Sorted, so as not to say who is linked to whom."""
 
     plain: Points  # Without the copies.
     with_copies: Points
@@ -44,14 +45,12 @@ class Loads(NamedTuple):
     ) -> Int[np.ndarray, " hyperedges"]:
         """The same counts in another order. A hyperedge rises in it if that would mend its members' loads."""
         wanted, counts, copies = self._of_likes(distinct, rng), np.sort(copies), copies.copy()
-        standing, members, owners = np.empty(len(copies)), distinct.members, distinct.owners
-        standing[np.lexsort([rng.random(len(copies)), copies])] = special.ndtri(
-            (np.arange(len(copies)) + 0.5) / len(copies)
-        )
+        members, owners = distinct.members, distinct.owners
+        standing = special.ndtri(percentiles(copies + rng.random(len(copies))))
         for _ in range(_ROUNDS):
             loads = _loads(distinct, copies)
             of_degree, of_size = (wanted - loads)[members].T
-            larger = np.log(distinct.sizes / np.average(distinct.sizes, weights=copies))[owners]
+            larger = np.log(distinct.sizes / distinct.sizes.mean())[owners]
             gains = of_degree + _SIZE_GAIN * of_size * (larger - loads[members, 1])
             standing += _RATE * np.bincount(owners, gains) / distinct.sizes
             copies[np.argsort(standing)] = counts
@@ -76,8 +75,8 @@ def _loads(distinct: Hypergraph, copies: np.ndarray) -> Points:
         np.maximum(np.bincount(distinct.members, each[distinct.owners], distinct.num_nodes), 1)
         for each in (copies, copies * distinct.sizes)
     )
-    mean_size = np.average(distinct.sizes, weights=copies)
-    return np.log(np.stack([degrees / degrees.mean(), spanned / degrees / mean_size], axis=1))
+    usual_degree = distinct.degrees.mean() * copies.mean()
+    return np.log(np.stack([degrees / usual_degree, spanned / degrees / distinct.sizes.mean()], axis=1))
 
 
 def _spread(items: np.ndarray, count: int) -> np.ndarray:
