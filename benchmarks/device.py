@@ -54,7 +54,7 @@ def compiled(name: str, dtype: str) -> tuple[Trial, Any, Batch]:
 
 
 def measure(trial: Trial, step: Any, batch: Batch) -> list:
-    trial.state, loss = step(trial.state, batch, Moment(np.int32(2), np.float32(0.01)))
+    trial.state, loss = step(trial.state, batch, Moment(np.int32(2), np.float32(1e-6)))
     empty = nearly_empty(trial)
     times = [
         seconds(trial.train, step, itertools.repeat(each, _STEPS)) / _STEPS * 1e3

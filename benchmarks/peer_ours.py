@@ -73,7 +73,7 @@ class Trial:
         """Looks one step back, as the training loop does, and returns the number of examples."""
         count, previous = 0, 0.0
         for number, batch in enumerate(batches):
-            self.state, loss = step(self.state, batch, Moment(np.int32(number), np.float32(0.01)))
+            self.state, loss = step(self.state, batch, Moment(np.int32(number), np.float32(1e-6)))
             float(previous)
             count, previous = count + int(batch.graphs.real.sum()), loss
         if not np.isfinite(jax.block_until_ready((previous, self.state))[0]):

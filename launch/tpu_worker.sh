@@ -19,7 +19,7 @@ case $action in
     trap 'echo 1 >status' ERR
     rm -rf code && mkdir code && tar -xzf ~/hygene.tar.gz -C code
     python3 -m pip install --quiet --user uv # The TPU images' own Python is too old for JAX.
-    python3 -m uv venv --quiet --allow-existing --python 3.12 venv
+    python3 -m uv venv --quiet --allow-existing --python 3.14 venv
     python3 -m uv pip install --quiet --python venv/bin/python --requirements code/requirements.txt 'jax[tpu]'
     ;;
   start)

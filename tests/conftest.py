@@ -1,4 +1,3 @@
-import importlib.metadata
 import os
 import subprocess
 import sys
@@ -15,9 +14,6 @@ os.environ["XDG_CACHE_HOME"] = str(ROOT / ".pytest_cache")
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 # A GPU otherwise adds in a different order each time.
 os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} --xla_gpu_deterministic_ops=true"
-# The older emitters compile in half the time. XLA aborts on a flag that it does not know.
-if importlib.metadata.version("jaxlib").startswith("0.10."):
-    os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
 # A GPU's float32 products otherwise keep only ten bits.
 os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "float32"
 

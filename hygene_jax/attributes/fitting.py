@@ -20,6 +20,8 @@ from hygene_jax.training.step import make_optimizer
 _GROUP_SIZE, _VALIDATION_DRAWS, _WARMUP = 6000, 12, 10
 # Training ends once it has run this many times as long as it took to reach its best, and at least so long.
 _PATIENCE, _FEWEST_STEPS = 3, 192
+# Between two scorings. A small column can be memorised within a few dozen steps.
+_SHORTEST_GAP = 16
 
 
 class Task(Protocol):
@@ -60,11 +62,13 @@ def train(task: Task, pieces: Sequence[Piece], most_steps: int, rng: np.random.G
     state, best, best_step = jax.jit(optimizer.init)(params), None, 0
     with progress_bar(f"learning {task.title}", settings.steps, "step") as bar:
         for step in range(1, settings.steps + 1):
-            params, state = update(params, state, examples(step), np.float32(schedule.rate(step - 1)))
+            params, state = update(
+                params, state, examples(step), np.float32(settings.learning_rate * schedule.rate(step - 1))
+            )
             if step == 1:
                 bar.unpause()  # Compiling says nothing about the time left.
             bar.update()
-            if not schedule.is_scored(step):
+            if not schedule.is_scored(step, _SHORTEST_GAP):
                 continue
             if (score := float(np.mean([loss(params, each) for each in validation]))) < schedule.best:
                 best, best_step = params, step

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
-from scipy import sparse
+from scipy import linalg, sparse
 from scipy.sparse import csgraph
 
 from hygene_jax.datasets import holdout
@@ -104,7 +104,7 @@ def frame_of(pieces: Sequence[Piece], shape: Mapping[str, int]) -> Frame:
     sizes, copies = np.log1p(union.sizes), np.log(np.concatenate([piece.copies for piece in pieces]))
     of_nodes = [degrees, np.exp(-degrees), spread(sizes[union.owners], union.members, union.degrees)]
     of_edges = [sizes, np.exp(-sizes), spread(degrees[union.members], union.owners, union.sizes), copies]
-    features = sparse.block_diag([np.stack(of_nodes, axis=1), np.stack(of_edges, axis=1)]).toarray()
+    features = linalg.block_diag(np.stack(of_nodes, axis=1), np.stack(of_edges, axis=1))
     real = of_rows(np.ones(union.num_nodes, bool), np.ones(union.num_edges, bool))
     return Frame(
         FrameRows(real, np.arange(nodes + edges)),

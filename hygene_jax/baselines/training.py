@@ -7,11 +7,11 @@ from typing import Any
 import jax
 import numpy as np
 from flax.training.train_state import TrainState
-from tqdm import tqdm
 
 from hygene_jax.baselines import images, models
 from hygene_jax.errors import UserError
 from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.runtime.progress import Bar
 
 MODELS = {"vae": models.VAE, "gan": models.GAN, "image_diffusion": models.ImageDiffusion}
 BATCH_SIZE = 16
@@ -26,7 +26,7 @@ def generate(
     params = fit(model, train, steps, rng)
     sample = jax.jit(model.sample, static_argnums=3)
     samples = []
-    for count in tqdm(node_counts, "sampling", disable=None, leave=False):
+    for count in Bar(node_counts, "sampling", disable=None, leave=False):
         rows = min(-(-count // ROW_BUCKET) * ROW_BUCKET, canvas.rows)
         samples.append(images.to_hypergraph(np.asarray(sample(params, _key(rng), count, rows))[:count]))
     return samples
@@ -42,7 +42,7 @@ def fit(
 
     start = jax.jit(lambda key: TrainState.create(apply_fn=None, params=model.init(key), tx=model.optimizer))
     state = start(_key(rng))
-    for step in tqdm(range(steps), "training", disable=None, leave=False):
+    for step in Bar(range(steps), "training", disable=None, leave=False):
         batch = [train[index] for index in rng.integers(len(train), size=BATCH_SIZE)]
         counts = np.array([hypergraph.num_nodes for hypergraph in batch])
         state, loss = update(state, _key(rng), model.canvas.paint(batch, rng), counts)

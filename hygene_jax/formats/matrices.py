@@ -30,7 +30,7 @@ def read_market(source: Source) -> list[Hypergraph]:
         source.check_counts(rows, columns)
         if entries > len(text):
             raise source.error(f"the header declares {entries:,} entries, more than the file can hold")
-        return [from_scipy(mmread(io.StringIO(text)))]
+        return [from_scipy(mmread(io.StringIO(text), spmatrix=False))]
 
 
 def read_npz(source: Source) -> list[Hypergraph]:

@@ -1,6 +1,7 @@
 """Showing a wait on standard error: in a terminal, a log or a notebook."""
 
 import sys
+import threading
 
 from tqdm import tqdm
 
@@ -8,10 +9,17 @@ from tqdm import tqdm
 _TERMINAL_SECONDS, _LOG_SECONDS = 0.5, 5
 
 
+class Bar(tqdm):
+    """Without tqdm's lock across processes, which starts a tracker process that warns after a kill."""
+
+
+Bar.set_lock(threading.RLock())
+
+
 def progress_bar(what: str, total: int | None, unit: str, shown: bool = True, done: int = 0) -> tqdm:
     """The time left follows from the mean rate so far, which a pause or a burst does not throw."""
     seconds = _TERMINAL_SECONDS if sys.stderr.isatty() else _LOG_SECONDS
-    return tqdm(
+    return Bar(
         desc=what,
         total=total,
         initial=done,

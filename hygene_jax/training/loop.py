@@ -45,10 +45,8 @@ class Loop:
             for step in itertools.takewhile(
                 lambda step: step - 1 != schedule.end, itertools.count(start + 1)
             ):
-                batch = next(batches)
-                state, loss = train_step(
-                    state, batch, Moment(np.int32(step - 1), np.float32(schedule.rate(step - 1)))
-                )
+                batch, rate = next(batches), settings.learning_rate * schedule.rate(step - 1)
+                state, loss = train_step(state, batch, Moment(np.int32(step - 1), np.float32(rate)))
                 # Looking one step back keeps the device busy, and its queue short.
                 _check_finite(losses[-1:], step - 1)
                 losses.append(loss)

@@ -9,7 +9,7 @@ import math
 from hygene_jax.config.settings import TrainSettings
 
 # The loss is measured four times in each doubling of the steps: memorising can begin early.
-_SCORES_A_DOUBLING, _SHORTEST_GAP, _LONGEST_GAP = 4, 16, 1024
+_SCORES_A_DOUBLING, _SHORTEST_GAP, _LONGEST_GAP = 4, 64, 1024
 # Stalled: the last two doublings took less than this share off the loss. Over one, noise would decide.
 _STALLED = 0.02
 # A large component has many levels to learn, and a noisy loss. It has neither stalled nor begun to memorise
@@ -59,8 +59,8 @@ class Schedule:
         )
         return min((done + 1) / (self.settings.warmup + 1), falling, 1)
 
-    def is_scored(self, step: int) -> bool:
-        gap = min(max(2 ** (step.bit_length() - 1) // _SCORES_A_DOUBLING, _SHORTEST_GAP), _LONGEST_GAP)
+    def is_scored(self, step: int, shortest_gap: int = _SHORTEST_GAP) -> bool:
+        gap = min(max(2 ** (step.bit_length() - 1) // _SCORES_A_DOUBLING, shortest_gap), _LONGEST_GAP)
         return step % gap == 0 or step % self.settings.validate_every == 0 or step == self.end
 
     def note_loss(self, step: int, loss: float) -> None:

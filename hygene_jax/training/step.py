@@ -29,14 +29,15 @@ class TrainState(TypedDict):
 
 class Moment(NamedTuple):
     done: Any  # Steps so far.
-    rate: Any  # The share of `train.learning_rate`; an argument, so that one program serves every schedule.
+    rate: Any  # The learning rate; an argument, so that one program serves every rate and schedule.
 
 
 TrainStep = Callable[[TrainState, Batch, Moment], tuple[TrainState, Array]]
 
 
 def make_optimizer(settings: TrainSettings) -> optax.GradientTransformation:
-    rate = optax.constant_schedule(settings.learning_rate)
+    """Its updates are still to be scaled by the learning rate."""
+    rate = optax.constant_schedule(1.0)
 
     def matrices(params: Params) -> Any:
         """Muon takes the kernels, stacked ones too; the heads and biases are left to Adam."""

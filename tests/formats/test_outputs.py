@@ -97,7 +97,7 @@ def test_one_hypergraph_over_a_collection_leaves_no_parts(tmp_path):
 @pytest.mark.parametrize("name", ["a.jsonl", "many/"])
 def test_an_iterator_is_written_as_it_goes_and_appears_only_whole(tmp_path, name):
     def samples(fail):
-        yield from [Hypergraph.from_hyperedges([range(5000)])] * 4
+        yield from [Hypergraph.from_hyperedges([range(5000)])] * 16  # More than a file's buffer.
         assert sum(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file()) > 50_000
         assert not (tmp_path / name).exists()
         if fail:
@@ -107,4 +107,4 @@ def test_an_iterator_is_written_as_it_goes_and_appears_only_whole(tmp_path, name
         formats.write(samples(True), f"{tmp_path}/{name}")
     assert not list(tmp_path.iterdir())
     formats.write(samples(False), f"{tmp_path}/{name}")
-    assert sizes(tmp_path / name) == [5000] * 4
+    assert sizes(tmp_path / name) == [5000] * 16

@@ -120,9 +120,7 @@ def test_keeping_more_of_a_hypergraph_stays_closer_to_it(generator):
 
 def test_a_new_workdir_can_start_from_a_trained_one(trained, tmp_path):
     frozen = TINY | {"train.steps": 1, "train.learning_rate": 1e-9}
-    hygene_jax.fit(
-        None, tmp_path / "warm", "tree:smoke", frozen | {"seed": 1}, start_from=trained, results=False
-    )
+    hygene_jax.fit(None, tmp_path / "warm", "tree:smoke", frozen, start_from=trained, results=False)
     teacher = np.concatenate(
         [each.ravel() for each in jax.tree.leaves(load_weights(open_workdir(trained, "generator"))[1])]
     )

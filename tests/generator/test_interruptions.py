@@ -150,9 +150,9 @@ def test_two_processes_draw_the_samples_that_one_draws(trained, tmp_path):
     assert len(set(lines)) == 5 and lines == (tmp_path / "one.jsonl").read_text().splitlines()
 
 
-def test_four_devices_give_the_gradient_of_one():
+def test_devices_and_their_batches_give_the_mean_gradient():
     result = subprocess.run(
-        [sys.executable, "-m", "tests.generator.four_devices"],
+        [sys.executable, "-m", "tests.generator.two_devices"],
         cwd=ROOT,
         capture_output=True,
         text=True,

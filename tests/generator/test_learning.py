@@ -17,6 +17,7 @@ from hygene_jax.training.validation import representatives
 from tests.generator.cases import random_connected
 
 QUICK = {"batch.size": 1024, "batch.max_size": 1024, "train.validation_samples": 1}
+SHALLOW = QUICK | {"model.layers": 1, "batch.size": 512, "batch.max_size": 512}
 
 
 def ring(nodes):
@@ -41,7 +42,7 @@ def test_a_class_steers_the_structure(tmp_path):
     stars = [Hypergraph.from_hyperedges([0, leaf] for leaf in range(1, nodes)) for nodes in range(8, 14)]
     kinds = {"star": stars, "path": [each for [each] in paths(range(8, 14))]}
     data = [each.with_attributes(class_name=name) for name, alike in kinds.items() for each in alike]
-    generator = hygene_jax.fit(data, tmp_path, "custom:smoke", QUICK | {"train.steps": 300}, results=False)
+    generator = hygene_jax.fit(data, tmp_path, "custom:smoke", SHALLOW | {"train.steps": 300}, results=False)
     mixed = generator.sample(48, nodes=12)
     assert {each.attributes.class_name for each in mixed} == set(kinds)
     samples = mixed + generator.sample(16, nodes=12, graph_class="star")
@@ -77,7 +78,7 @@ def test_a_trained_model_steers_and_redraws_and_so_does_its_export(tmp_path):
 def test_a_small_set_keeps_the_weights_from_before_it_is_memorised(tmp_path):
     rng = np.random.default_rng(0)
     data = [random_connected(rng, nodes, 4, 4) for nodes in range(9, 17)]
-    generator = hygene_jax.fit(data, tmp_path, "custom:smoke", QUICK | {"train.steps": 0}, results=False)
+    generator = hygene_jax.fit(data, tmp_path, "custom:smoke", SHALLOW | {"train.steps": 0}, results=False)
     lines = map(json.loads, (tmp_path / "metrics.jsonl").read_text().splitlines())
     held_out = {line["step"]: line["validation/loss"] for line in lines if "validation/loss" in line}
     assert generator.step <= max(held_out) / 2 and held_out[generator.step] < held_out[max(held_out)]
