@@ -9,6 +9,7 @@ from jax import Array
 from hygene_jax.absorbing.choice import uniform
 from hygene_jax.absorbing.situation import Situation, State
 from hygene_jax.absorbing.variable import Draw, Variable
+from hygene_jax.absorbing.variables import VARIABLES
 from hygene_jax.networks.segments import group_sum, group_total, is_group_minimum, take
 
 
@@ -26,7 +27,10 @@ def reveal_some(variable: Variable, s: Situation, belief: Any, rounds_done: Arra
         hurries = is_crowded & (lot < _share_of_a_crowd(rounds_done, variable.rounds))
         waits |= group_sum(contends & ~is_next & ~hurries, clash.entry, len(is_open)) > 0
     goes = variable.withhold(s, belief, Draw(value, is_open & ~waits, lots), withhold_key)
-    state = variable.reveal(s, value, goes)
+    # What an earlier pass has settled goes first, in a round of its own.
+    is_given = is_open & (take(s.batch.rows.settled, variable.row(s)) > VARIABLES.index(type(variable)))
+    value = jnp.where(is_given, variable.truth(s, s.batch.decision), value)
+    state = variable.reveal(s, value, jnp.where(is_given.any(), is_given, goes))
     return state._replace(known=variable.conclude(s, state.known))
 
 

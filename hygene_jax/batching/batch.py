@@ -42,9 +42,8 @@ class Rows(NamedTuple):
     scored: Array  # False where the loss is not taken: training and validation each have their part.
     parent_budget: Array
     parent_degree: Array  # A node's degree, a hyperedge's size.
-    pull: (
-        Array  # In sampling, what steering adds to the log-odds that an incidence here keeps both of a pair.
-    )
+    pull: Array  # In sampling, what steering adds to the log-odds that both of a pair are kept here.
+    settled: Array  # In sampling, how many of the variables are to be taken from `Batch.decision`.
     eigenvectors: Array  # [rows, k], of the parent.
 
 
@@ -223,6 +222,7 @@ def to_batch(
         parent_budget=np.where(is_newborn, 1, np.append(coarse.node_budgets, coarse.edge_budgets)[parents]),
         parent_degree=np.concatenate([coarse.union.degrees, coarse.union.sizes])[parents],
         pull=np.zeros(len(parents)) if pulls is None else pulls[parents],
+        settled=np.zeros(len(parents), np.int8),
         eigenvectors=np.concatenate([spectrum.node_vectors, spectrum.edge_vectors])[parents],
     )
     has_births = settings.coarsening.has_births

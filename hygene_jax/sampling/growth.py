@@ -9,9 +9,10 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from hygene_jax.absorbing.process import AbsorbingDiffusion
-from hygene_jax.batching.batch import Batch, entries_among, sizes, table_of_decision, to_batch
+from hygene_jax.batching.batch import Batch, entries_among, select_graphs, sizes, table_of_decision, to_batch
 from hygene_jax.batching.packing import Shape, batch_at, first_fit, pack
-from hygene_jax.batching.patches import restrict, surroundings
+from hygene_jax.batching.patches import surroundings
+from hygene_jax.batching.tiles import LEFT_OUT, Pieces, cut_apart, tiling_of
 from hygene_jax.config.settings import Settings
 from hygene_jax.datasets.census import Census, Limits
 from hygene_jax.edm.process import EDM
@@ -84,25 +85,48 @@ class Grower:
     def _decide(
         self, weights: Sequence[Params], expansion: Expansion, pulls: np.ndarray, rng: np.random.Generator
     ) -> Decision:
-        batch, room = (
-            to_batch(expansion, Decision.blank(expansion), self.settings, pulls=pulls),
-            self._shape.room,
-        )
-        wanted, is_small = batch.rows.real, (room - sizes(batch)).min(axis=1) >= 0
-        if not is_small.all():
-            # In the last levels of a large hypergraph only a few clusters are still at work.
-            wanted = surroundings(batch, self.process.busy_rows(batch) | is_small[batch.rows.graph])
-        # A hypergraph that outgrows the usual shape gets a multiple of it; each is compiled once.
-        loads = (sizes(batch, entries_among(batch, wanted)) / np.maximum(room, 1)).max(axis=1)
+        batch = to_batch(expansion, Decision.blank(expansion), self.settings, pulls=pulls)
+        is_small = (sizes(batch) <= self._shape.room).all(axis=1)[batch.rows.graph]
+        if is_small.all():
+            return self._filled(weights, batch, batch.rows.graph, is_small, rng)
+        # In the last levels of a large hypergraph only a few clusters are still at work.
+        wanted = surroundings(batch, self.process.busy_rows(batch) | is_small)
+        can_settle = self.settings.diffusion.kind == "absorbing"
+        if not (tiling := can_settle and tiling_of(batch, wanted, self._shape)):
+            return self._filled(weights, batch, np.where(wanted, batch.rows.graph, LEFT_OUT), wanted, rng)
+        batch = batch._replace(decision=self._filled(weights, batch, tiling.tiles, wanted, rng))
+        batch = batch._replace(rows=batch.rows._replace(settled=tiling.settled))
+        return self._filled(weights, batch, tiling.seams, tiling.is_redone, rng)
+
+    def _filled(
+        self,
+        weights: Sequence[Params],
+        whole: Batch,
+        pieces: Pieces,
+        rows: np.ndarray,
+        rng: np.random.Generator,
+    ) -> Decision:
+        """The batch's decision, but for these rows and their nodes' incidences that of their pieces."""
+        if (pieces == LEFT_OUT).all():
+            return whole.decision
+        batch, held = cut_apart(whole, pieces)
+        # A piece that outgrows the usual shape gets a multiple of it; each is compiled once.
+        loads = (sizes(batch) / np.maximum(self._shape.room, 1)).max(axis=1)
         doublings = np.ceil(np.log2(np.maximum(loads, 1))).astype(int)
         is_large = batch.graphs.final_nodes + batch.graphs.final_edges > _LARGE * self._shape.rows
         doublings += is_large & np.isin(doublings, _SKIPPED_DOUBLINGS)
-        for doubling in np.unique(doublings[loads > 0]).tolist():
-            masks = entries_among(batch, wanted & (doublings == doubling)[batch.rows.graph])
-            decided = self._run(weights, restrict(batch, masks), self._shape.times(2**doubling), rng)
+        for doubling in np.unique(doublings).tolist():
+            masks = entries_among(batch, (doublings == doubling)[batch.rows.graph])
+            decided = self._run(
+                weights, select_graphs(batch, masks["graphs"]), self._shape.times(2**doubling), rng
+            )
             for name, values in decided.items():
                 getattr(batch.decision, name)[masks[table_of_decision(name)]] = values
-        return batch.decision
+        taken, decision = {"rows": rows, "incidences": rows[whole.incidences.node]}, {}
+        for name, values in batch.decision._asdict().items():
+            table, decision[name] = table_of_decision(name), getattr(whole.decision, name).copy()
+            decision[name][held[table] & taken[table]] = values[taken[table][held[table]]]
+        return Decision(**decision)
 
     def _run(
         self, weights: Sequence[Params], batch: Batch, shape: Shape, rng: np.random.Generator

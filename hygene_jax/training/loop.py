@@ -103,7 +103,9 @@ class Loop:
             # The last step's samples are the run's own, and follow at once.
             samples = validates and step != self.schedule.end
             distances = (
-                self.stop.unless_stopped(lambda: self.validator.distances(averaged)) if samples else None
+                self.stop.unless_stopped(lambda: self.validator.distances(averaged, step))
+                if samples
+                else None
             )
             scores = {"loss": loss} | (distances or {})
             self._record(step, {f"validation/{name}": value for name, value in scores.items()})

@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import json
 import logging
+import math
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -34,6 +35,8 @@ logger = logging.getLogger(__name__)
 _LOSS_BATCHES = 32
 # Samples are drawn only until they hold this many incidences, or validation would outlast training.
 _SAMPLED_INCIDENCES = 20_000
+# During training, samples with more than so many skip some validations in proportion.
+_INCIDENCES_A_VALIDATION = 5_000
 
 
 class Validator:
@@ -53,16 +56,16 @@ class Validator:
         class_of = dict(zip(map(id, dataset.hypergraphs), dataset.class_of, strict=True))
         self._wishes = [Wish([part.num_nodes for part in each], class_of[id(each)]) for each in self._wanted]
         self._reference = _joined(self._wanted[: len(validated)])
-        self._is_quick = _incidences(self._wanted[0]) <= _SAMPLED_INCIDENCES
+        self._period = math.ceil(sum(map(_incidences, self._wanted)) / _INCIDENCES_A_VALIDATION)
 
     def loss(self, params: Params) -> float:
         return float(np.mean([self._loss(params, batch, index) for index, batch in enumerate(self._batches)]))
 
-    def distances(self, params: Params) -> dict[str, float]:
-        """Between some samples and the held-out data; none if one sample alone is very large."""
-        return (
-            metrics.core_metrics(self._samples(params, Guidance()), self._reference) if self._is_quick else {}
-        )
+    def distances(self, params: Params, step: int) -> dict[str, float]:
+        """Between some samples and the held-out data; none unless those are due."""
+        if step % (self._period * self._settings.train.validate_every):
+            return {}
+        return metrics.core_metrics(self._samples(params, Guidance()), self._reference)
 
     def leave_results(self, params: Params, guidance: Guidance, workdir: Workdir) -> list[str]:
         """Returns a verdict on the samples, to the lead process."""

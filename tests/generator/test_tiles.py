@@ -1,0 +1,80 @@
+"""Deciding a large level in tiles and seams."""
+
+import dataclasses
+
+import networkx
+import numpy as np
+import pytest
+
+import hygene_jax
+from hygene_jax.batching import tiles
+from hygene_jax.batching.batch import sizes, to_batch
+from hygene_jax.batching.packing import Shape
+from hygene_jax.config.settings import Settings
+from hygene_jax.evaluation.validity import is_connected, is_tree
+from hygene_jax.hierarchy.expansion import Decision, Splits, expand
+from hygene_jax.hierarchy.level import Level
+from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.sampling.growth import Grower
+from tests.generator.cases import random_connected
+
+SHAPE = Shape(300, 500, 75, 0, links=600, spans=900, triangles=900)
+
+
+def strip(nodes):
+    return Hypergraph.from_hyperedges(range(node, node + 3) for node in range(nodes - 2))
+
+
+def level_of(hypergraphs, births="off"):
+    """With every seventh node split, and every fifth hyperedge."""
+    settings, level = Settings().with_births(births), Level.finest(hypergraphs)
+    nodes, edges = (
+        1 + (np.arange(len(each)) % n == 0) for each, n in ((level.node_graph, 7), (level.edge_graph, 5))
+    )
+    level = dataclasses.replace(level, node_budgets=nodes, edge_budgets=edges)
+    expansion = expand(level, Splits(nodes, 0 * nodes + 1, edges), settings.coarsening, None)
+    return to_batch(expansion, Decision.blank(expansion), settings)
+
+
+@pytest.mark.parametrize("births", ["off", "triangles"])
+@pytest.mark.parametrize("nodes", [500, 5000])
+def test_tiles_fit_and_what_lies_near_a_cut_is_decided_again(nodes, births):
+    batch = level_of([strip(nodes), strip(20)], births)
+    tiling = tiles.tiling_of(batch, batch.rows.real, SHAPE)
+    apart, held = tiles.cut_apart(batch, tiling.tiles)
+    assert held["rows"].all() and (sizes(apart) <= SHAPE.room).all()
+    assert (apart.graphs.nodes[apart.rows.graph] == batch.graphs.nodes[batch.rows.graph]).all()
+
+    family, ends = batch.rows.first_sibling, batch.incidences
+    graph = networkx.Graph(zip(family[ends.node].tolist(), family[ends.edge].tolist(), strict=True))
+    hops = networkx.multi_source_dijkstra_path_length(graph, set(family[~apart.rows.uncut].tolist()))
+    hops = np.array([hops.get(each, 99) for each in family])
+    assert (tiling.settled == np.clip(hops - 1, 0, 8)).all()
+    assert tiling.is_redone[tiling.settled < 5].all() and tiling.is_redone.mean() < 0.5
+    seams, held = tiles.cut_apart(batch, tiling.seams)
+    assert held["rows"][tiling.is_redone].all() and seams.rows.uncut[tiling.is_redone[held["rows"]]].all()
+
+
+def test_a_small_world_has_no_tiles():
+    batch = level_of([random_connected(np.random.default_rng(0), 2000, 4000, 4).merge_repeats()[0]])
+    assert tiles.tiling_of(batch, batch.rows.real, SHAPE) is None
+
+
+def test_seams_keep_what_is_settled_and_the_constraints(trained, monkeypatch):
+    filled, kept = Grower._filled, []
+
+    def watched(grower, weights, whole, *rest):
+        before, after, settled = whole.decision, filled(grower, weights, whole, *rest), whole.rows.settled
+        if settled.any():
+            sides = settled[whole.incidences.node] > 1
+            splits = settled > np.where(whole.rows.is_edge, 4, 3)
+            kept.append(
+                (before.kept == after.kept)[sides].all() and (before.children == after.children)[splits].all()
+            )
+        return after
+
+    monkeypatch.setattr(Grower, "_filled", watched)
+    generator = hygene_jax.load(trained)
+    [lawless], [lawful] = (generator.sample(1, nodes=500, laws=each) for each in (False, True))
+    assert kept and all(kept)
+    assert lawless.num_nodes == lawful.num_nodes == 500 and is_connected(lawless) and is_tree(lawful)
