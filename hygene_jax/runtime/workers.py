@@ -20,8 +20,6 @@ from hygene_jax.errors import UserError
 
 # Each holds a copy of the training set.
 _MOST_FOR_A_DEVICE = 16
-# The most that Linux gives by default. A reader needs the GIL again after each pipeful.
-_PIPE_BYTES = 2**20
 _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
@@ -86,7 +84,6 @@ def _worker(start: Any) -> Iterator[_Ask]:
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            pipesize=_PIPE_BYTES,
             env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
         )
     finally:
