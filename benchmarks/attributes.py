@@ -112,7 +112,7 @@ def made_by(
 
 def shrec(data: Path, rng: np.random.Generator) -> Case:
     train, test = (formats.read(data / f"shrec11/{name}.jsonl.gz") for name in ("train", "test"))
-    bare = [stripped(each, rng).with_attributes(class_name=each.attributes.class_name) for each in test[::4]]
+    bare = [stripped(each, rng).with_attributes(class_name=each.attributes.class_name) for each in test]
     return Case(train, test, {"held out": bare})
 
 

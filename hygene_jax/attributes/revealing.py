@@ -95,7 +95,8 @@ class _Draft:
             for items, feedback in self.tied.values() if is_tied else ():
                 own = np.flatnonzero(chosen[items])
                 favour[items[own]] = feedback.log_odds(self._marks(items), own)
-            self._draw(chosen, favour=np.clip(favour, -_STRONGEST_STEER, _STRONGEST_STEER))
+            spread = np.ptp(favour, axis=1, keepdims=True) / (2 * _STRONGEST_STEER)
+            self._draw(chosen, favour=favour / np.maximum(spread, 1))
 
     def rename(self) -> None:
         for graph, (nodes, feedback) in self.tied.items():

@@ -70,11 +70,15 @@ class TieFeedback:
     def log_odds(self, marks: Marks, items: Int[np.ndarray, " some"]) -> Float[np.ndarray, "some classes"]:
         """For drawing these again. A class gains by each meeting that it takes to where too few are."""
         meetings, now = self._meetings, self._meetings.make_up(marks)
-        worth = self._servo.force(now.shortfall(np.clip(now.shares, *self._ties.make_up))).cumsum(axis=1)
+        force = self._servo.force(now.shortfall(np.clip(now.shares, *self._ties.make_up)))
+        worth = force[:, :_MARKS].cumsum(axis=1)
         own = meetings.members[items].tocoo()
         held, rows = (meetings.members.T @ marks)[own.col], meetings.rows(marks)[own.col]
         others, sizes = held - marks[items[own.row]], held.sum(axis=1, keepdims=True)
-        gains = worth[rows, _reached(others + 1, sizes)] - worth[rows, _reached(others, sizes)]
+        before, after = (np.minimum(_reached(each, sizes), _MARKS - 1) for each in (others, others + 1))
+        # In a small meeting one member passes many marks. Their sum would drown all else.
+        gains = (worth[rows, after] - worth[rows, before]) / np.maximum(after - before, 1)
+        gains += force[rows, _MARKS] * (others + 1 == sizes)
         weights = np.bincount(own.row)[own.row] ** -0.5
         return sparse.csr_array((weights, (own.row, np.arange(own.nnz))), (len(items), own.nnz)) @ gains
 

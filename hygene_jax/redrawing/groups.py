@@ -15,7 +15,7 @@ from hygene_jax.hierarchy.level import Level, apportioned, rank_in_group
 from hygene_jax.hierarchy.links import pair_degrees
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.redrawing.counts import Tally
-from hygene_jax.redrawing.offers import LogOdds, Offers
+from hygene_jax.redrawing.offers import PRESENT, LogOdds, Offers
 from hygene_jax.redrawing.servo import Servo
 from hygene_jax.redrawing.walks import LOST
 
@@ -24,18 +24,22 @@ _QUANTILES = np.linspace(0, 1, 33)
 _MOST_STARTS, _BELIEFS = 24, 500_000
 _ROUNDS, _BALANCINGS, _TINY = 24, 4, 1e-12
 _SHARPNESS = 2, 8  # At the first round and the last.
+# Purity is measured for each size, and for this and all larger ones together.
+_LARGE = 6
 
 
 class Groups(NamedTuple):
     shares: Float[np.ndarray, " groups"]  # Of the nodes.
     mixing: Float[np.ndarray, "groups groups"]  # Shares of all contacts.
     loyalty: Float[np.ndarray, " quantiles"]  # Of the share of a node's contacts that lie in its own group.
+    purity: Float[np.ndarray, " sizes"] | None = None  # The log-odds that a hyperedge lies in one group.
 
     @classmethod
     def of(cls, hypergraph: Hypergraph, labels: Int[np.ndarray, " nodes"]) -> "Groups":
         members = np.unique(labels, return_inverse=True)[1]
         mixing, loyalty = _measured(_contacts(pair_degrees(hypergraph)), members, members.max() + 1)
-        return cls(np.bincount(members) / len(members), mixing, np.quantile(loyalty, _QUANTILES))
+        purity = _purity(_held(hypergraph, members, len(mixing)))
+        return cls(np.bincount(members) / len(members), mixing, np.quantile(loyalty, _QUANTILES), purity)
 
     @property
     def affinities(self) -> Float[np.ndarray, "groups groups"]:
@@ -48,7 +52,7 @@ class Groups(NamedTuple):
         return float(np.sum(self.mixing * self.affinities))
 
     def to_json(self) -> dict[str, Any]:
-        return {name: each.round(9).tolist() for name, each in self._asdict().items()}
+        return {name: each.round(9).tolist() for name, each in self._asdict().items() if each is not None}
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> "Groups":
@@ -114,6 +118,10 @@ class GroupFeedback:
             partners = (offers.new_links.partner[own] - start) * is_there
             gains = each.gains(contacts[start:stop, start:stop], offers.nodes[own] - start, partners)
             total[own] = (gains * is_there).sum(axis=2) / np.sqrt(np.maximum(is_there.sum(axis=2), 1))
+            edges = offers.edge[own] - level.edge_offsets[graph]
+            total[own] += each.gains_in_purity(
+                level.hypergraph(graph), edges, offers.nodes[own, :, 0] - start
+            )
         return total
 
 
@@ -122,7 +130,7 @@ class _Sorted:
 
     def __init__(self, groups: Groups, contacts: sparse.csr_array, rng: np.random.Generator) -> None:
         self._groups, self._members = groups, groups.assigned(contacts, rng)
-        self._of_mixing, self._of_loyalty = Servo("mixing"), Servo("loyalty")
+        self._of_mixing, self._of_loyalty, self._of_purity = map(Servo, ("mixing", "loyalty", "purity"))
 
     def gains(self, contacts: sparse.csr_array, nodes: np.ndarray, partners: np.ndarray) -> np.ndarray:
         """Of a further contact between these."""
@@ -134,6 +142,32 @@ class _Sorted:
         of_nodes[order] = self._of_loyalty.force(wanted - loyalty[order])
         own, theirs = members[nodes], members[partners]
         return of_groups[own, theirs] + (own == theirs) * (of_nodes[nodes] + of_nodes[partners])
+
+    def gains_in_purity(
+        self, hypergraph: Hypergraph, edges: np.ndarray, options: np.ndarray
+    ) -> LogOdds | float:
+        """Of each option that would leave its hyperedge within one group."""
+        if self._groups.purity is None:
+            return 0
+        held, own = _held(hypergraph, self._members, len(self._groups.shares)), self._members[options]
+        force, sizes = (
+            self._of_purity.force(self._groups.purity - _purity(held)),
+            hypergraph.sizes[edges, None],
+        )
+        alike = held[edges[:, None], own] - (own == own[:, [PRESENT]])
+        return force[np.minimum(sizes, _LARGE)] * (alike == sizes - 1)
+
+
+def _held(hypergraph: Hypergraph, members: np.ndarray, count: int) -> Int[np.ndarray, "hyperedges groups"]:
+    cells = hypergraph.owners * count + members[hypergraph.members]
+    return np.bincount(cells, minlength=hypergraph.num_edges * count).reshape(-1, count)
+
+
+def _purity(held: Int[np.ndarray, "hyperedges groups"]) -> Float[np.ndarray, " sizes"]:
+    sizes = held.sum(axis=1)
+    is_pure = held.max(axis=1) == sizes
+    pure, mixed = (np.bincount(np.minimum(sizes, _LARGE), each, _LARGE + 1) for each in (is_pure, ~is_pure))
+    return np.log((pure + 1) / (mixed + 1))
 
 
 def _contacts(upper: sparse.sparray) -> sparse.csr_array:

@@ -13,6 +13,7 @@ _TUNING = {
     "rare_roles": (4.0, 0.1),
     "mixing": (2.0, 0.15),
     "loyalty": (8.0, 0.1),
+    "purity": (2.0, 0.1),
     "make_up": (2.0, 0.1),
     "traces": (4.0, 0.3),
 }
