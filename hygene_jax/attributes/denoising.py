@@ -90,7 +90,7 @@ class Denoising:
             return given
         if not start.is_known.any():
             space = self._space.of_classes.get(given.attributes.class_name or "", self._space)
-            return with_values(start.mesh, "nodes", POSITION, space.posed(start.mesh, points, rng).tolist())
+            return with_values(start.mesh, "nodes", POSITION, space.posed(points, rng).tolist())
         known = given.attributes.nodes[POSITION].values[start.is_known]
         filled = np.tile(known.mean(axis=0), (len(points), 1))
         filled[:, : self._space.dimensions] = points * start.unit + start.origin

@@ -12,7 +12,9 @@ from hygene_jax.attributes.coding import FEWEST
 
 Points = Float[np.ndarray, "nodes d"]
 
-_POINTS, _MOST_MESHES, _MEASURED = 48, 64, 256
+_POINTS, _MOST_MESHES, _MEASURED = 64, 64, 256
+# The mean of unlike poses is a blob. So there are several figures, each of this share of the meshes.
+_FIGURES, _ALIKE = 4, 0.45
 # By dimensions: 12 turns of the plane, or the 24 of a cube.
 _STARTS, _TURNS = {2: "C12", 3: "O"}, 8
 # Bending is a flow of smooth steps, which seldom takes a face through another. In units of the radius.
@@ -27,19 +29,15 @@ class Figure(NamedTuple):
     distance: float  # Of the meshes from it, on average.
 
     @classmethod
-    def of(cls, meshes: Sequence[Points]) -> "Figure | None":
+    def of(cls, clouds: Sequence[Points], rng: np.random.Generator) -> "Figure | None":
         """Each point is a mean over FEWEST meshes or more."""
-        rng = np.random.default_rng(0)
-        clouds = [
-            _some(_normalised(meshes[index]), rng) for index in rng.permutation(len(meshes))[:_MOST_MESHES]
-        ]
         if len(clouds) < FEWEST or len(pooled := np.concatenate(clouds)) < FEWEST * _POINTS:
             return None
         points = cluster.vq.kmeans(pooled, rng.choice(pooled, _POINTS, replace=False))[0]
         meshes_at = sum(
             np.bincount(cluster.vq.vq(each, points)[0], minlength=len(points)) > 0 for each in clouds
         )
-        if len(points := points[meshes_at >= FEWEST]) < _POINTS // 2:
+        if len(points := points[meshes_at >= FEWEST]) < _POINTS // 4:
             return None
         return cls(points.tolist(), float(np.mean([_pulls(each, points).distance for each in clouds])))
 
@@ -54,6 +52,24 @@ class Figure(NamedTuple):
             pieces = np.array_split(mesh, 1 + len(mesh) // _AT_ONCE)
             mesh = _normalised(np.vstack([each + pulls.flow(each) for each in pieces]))
         return mesh
+
+
+def figures_of(meshes: Sequence[Points]) -> list[Figure]:
+    """Each from those that lie most like one of them or, failing that, one from all."""
+    rng = np.random.default_rng(0)
+    clouds = [_some(_normalised(meshes[index]), rng) for index in rng.permutation(len(meshes))[:_MOST_MESHES]]
+    count = max(round(_ALIKE * len(clouds)), FEWEST + 2)
+    groups = [
+        sorted(clouds, key=lambda each: _pulls(each, seed).distance)[:count]
+        for seed in clouds[: _FIGURES * (count < len(clouds))]
+    ]
+    found = [figure for each in groups if (figure := Figure.of(each, rng))]
+    return found or list(filter(None, [Figure.of(clouds, rng)]))
+
+
+def radius_of(points: Points) -> float:
+    """The root mean square distance from their centre; 1 if they all coincide."""
+    return float(np.sqrt(points.var(axis=0).sum())) or 1
 
 
 class _Pulls(NamedTuple):
@@ -98,7 +114,7 @@ def _best_rotation(cloud: Points, figure: Points) -> Float[np.ndarray, "d d"]:
 
 
 def _normalised(points: Points) -> Points:
-    return (points - points.mean(axis=0)) / (np.sqrt(points.var(axis=0).sum()) or 1)
+    return (points - points.mean(axis=0)) / radius_of(points)
 
 
 def _some(points: Points, rng: np.random.Generator) -> Points:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from hygene_jax.attributes.figure import Figure, Points
+from hygene_jax.attributes.figure import Figure, Points, figures_of, radius_of
 from hygene_jax.hypergraph import ColumnKind, Hypergraph
 from hygene_jax.hypergraph.attributes import POSITION
 from hygene_jax.hypergraph.winding import next_corners
@@ -22,9 +22,8 @@ class Space:
     dimensions: int  # 2 also for meshes in space that all have a constant last coordinate.
     centre: Sequence[float]
     axes: Sequence[Sequence[float]]  # Along which the meshes spread, from least to most.
-    # The mean and deviation of log(mean side * sqrt(nodes)), which refining a surface leaves as it is.
-    log_scale: Sequence[float]
-    figure: Figure | None = None
+    log_radius: Sequence[float]  # Its mean and deviation.
+    figures: Sequence[Figure] = ()
     of_classes: Mapping[str, "Space"] = dataclasses.field(default_factory=dict)
 
     def __str__(self) -> str:
@@ -32,10 +31,9 @@ class Space:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Space":
-        figure, classes = saved.get("figure"), saved.get("of_classes", {})
         parts: dict[str, Any] = {
-            "figure": figure and Figure(*figure),
-            "of_classes": {k: cls.from_json(v) for k, v in classes.items()},
+            "figures": [Figure(*each) for each in saved["figures"]],
+            "of_classes": {name: cls.from_json(each) for name, each in saved["of_classes"].items()},
         }
         return cls(**saved | parts)
 
@@ -65,24 +63,20 @@ class Space:
             return None
         dimensions = 3 if any(each[:, 2:].size and np.ptp(each[:, 2]) for each in known) else 2
         spread = np.concatenate([each - each.mean(axis=0) for each in known])[:, :dimensions]
-        scales = np.log(sides * np.sqrt([each.num_nodes for each, _ in meshes]))
-        centre = np.concatenate(known).mean(axis=0).tolist()
-        log_scale, figure = (
-            [float(scales.mean()), float(scales.std())],
-            Figure.of([each[:, :dimensions] for each in known]),
-        )
-        return cls(dimensions, centre, _axes(spread).tolist(), log_scale, figure)
+        radii, centre = np.log([radius_of(each) for each in known]), np.concatenate(known).mean(axis=0)
+        figures = figures_of([each[:, :dimensions] for each in known])
+        log_radius = [float(radii.mean()), float(radii.std())]
+        return cls(dimensions, centre.tolist(), _axes(spread).tolist(), log_radius, figures)
 
-    def posed(self, mesh: Hypergraph, points: Points, rng: np.random.Generator) -> Points:
+    def posed(self, points: Points, rng: np.random.Generator) -> Points:
         """Moved, turned and scaled to lie as the training meshes do."""
         points = points - points.mean(axis=0)
         points = (
-            self.figure.fitted(points, rng)
-            if self.figure
+            self.figures[rng.integers(len(self.figures))].fitted(points, rng)
+            if self.figures
             else points @ _axes(points) @ np.transpose(self.axes)
         )
-        mean, deviation = self.log_scale
-        points = points * np.exp(rng.normal(mean, deviation)) / np.sqrt(len(points)) / mean_side(mesh, points)
+        points = points * np.exp(rng.normal(*self.log_radius)) / radius_of(points)
         return np.pad(points, [(0, 0), (0, len(self.centre) - self.dimensions)]) + self.centre
 
 
