@@ -24,7 +24,7 @@ class Histograms(NamedTuple):
     @classmethod
     def of(cls, counts: Counts, graphs: int, least_width: int = 0) -> "Histograms":
         of_values = np.searchsorted(MARKS, np.arange(counts.values.max(initial=0) + 1), "right") - 1
-        width = max(of_values[-1] + 2, least_width)  # No count reaches the last.
+        width = max(int(of_values[-1]) + 2, least_width)  # No count reaches the last.
         tally = np.bincount(counts.graphs * width + of_values[counts.values], minlength=graphs * width)
         reaching = tally.reshape(-1, width)[:, ::-1].cumsum(axis=1)[:, ::-1]
         return cls(reaching / np.maximum(reaching[:, :1], 1), reaching[:, :1])

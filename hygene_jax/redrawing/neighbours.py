@@ -15,7 +15,7 @@ class Neighbours:
     def __init__(self, union: Hypergraph, node_graph: np.ndarray, rng: np.random.Generator) -> None:
         count, members = union.num_nodes, union.members
         words, numbers = (
-            min(-(-np.bincount(node_graph).max() // WORD), _MOST_WORDS),
+            min(-(-int(np.bincount(node_graph).max()) // WORD), _MOST_WORDS),
             np.empty(count, np.int64),
         )
         numbers[np.argsort(node_graph + rng.random(count) / 2)] = np.arange(count)
