@@ -24,7 +24,7 @@ def fit(
     *,
     start_from: str | PathLike[str] | None = None,
     results: bool = True,
-) -> "Generator":
+) -> Generator:
     """Trains on hypergraphs of any kind or a path (None: the config's own data), or resumes `workdir`.
 
     `config` is as on the command line, such as "custom:smoke"; `settings` holds dotted keys.
@@ -49,7 +49,7 @@ def fit(
     return load(workdir)
 
 
-def load(workdir: str | PathLike[str], checkpoint: Literal["best", "latest"] = "best") -> "Generator":
+def load(workdir: str | PathLike[str], checkpoint: Literal["best", "latest"] = "best") -> Generator:
     """The generator in a workdir or an export."""
     from hygene_jax.sampling.generator import Generator
 
@@ -58,14 +58,14 @@ def load(workdir: str | PathLike[str], checkpoint: Literal["best", "latest"] = "
 
 def compare(
     generated: Any, reference: Any, train: Any = None, valid: str | None = None, **options: Any
-) -> "Comparison":
+) -> Comparison:
     """All that the `evaluate` command reports, for hypergraphs of any kind. A notebook shows its tables."""
     from hygene_jax.evaluation import comparison
 
     return comparison.compare(generated, reference, train, valid, **options)
 
 
-def draw(data: Any, path: str | PathLike[str] | None = None, count: int = 4) -> "Figure":
+def draw(data: Any, path: str | PathLike[str] | None = None, count: int = 4) -> Figure:
     """A picture of the first few hypergraphs, saved to `path` if there is one."""
     from hygene_jax.evaluation import drawing
 

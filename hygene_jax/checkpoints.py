@@ -223,9 +223,9 @@ def _summaries(root: epath.Path, name: str) -> dict[epath.Path, dict[str, Any]]:
         try:
             summary = json.loads((folder / name).read_bytes())
             float(_score(summary))
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             continue  # Half deleted.
-        except (ValueError, TypeError, AttributeError):
+        except ValueError, TypeError, AttributeError:
             summary = {}
         summaries[folder] = summary
     return summaries

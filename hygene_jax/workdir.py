@@ -125,7 +125,7 @@ def open_workdir(path: epath.PathLike, kind: str) -> Workdir:
             )
         record.setdefault("began_in_format_1", version == 1)
         workdir = Workdir(folder, **{field: record[field] for field in _RECORDED}, format_version=version)
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         raise UserError(f"{folder / RECORD} is damaged: it is not a workdir's record") from None
     if workdir.kind != kind:
         raise UserError(f"{folder} holds a {workdir.kind}, not a {kind}")

@@ -92,6 +92,5 @@ def test_workers_outlast_signals_to_the_group_but_not_the_trainer(tmp_path):
     [("cpu", 1, 16, 1), ("gpu", 1, 16, 15), ("gpu", 1, 64, 16), ("tpu", 8, 17, 2), ("gpu", 4, 2, 1)],
 )
 def test_idle_cores_feed_an_accelerator(monkeypatch, platform, devices, cores, expected):
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(cores), raising=False)
-    monkeypatch.setattr("os.cpu_count", lambda: cores)
+    monkeypatch.setattr("os.process_cpu_count", lambda: cores)
     assert workers_to_feed(platform, devices) == expected

@@ -29,7 +29,7 @@ class ClusterTerms(NamedTuple):
     log_total: Array
 
     @classmethod
-    def of(cls, budget: Array) -> "ClusterTerms":
+    def of(cls, budget: Array) -> ClusterTerms:
         linear, capped = (budget - 1) / 2, jnp.minimum(budget, _LARGEST_EXPONENT)
         quadratic = linear * (budget - 2) / 3 - linear**2 / 2
         return cls(

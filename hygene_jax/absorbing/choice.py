@@ -15,14 +15,14 @@ class Choice(NamedTuple):
     allowed: Array  # [n, classes]
 
     @classmethod
-    def no_or_yes(cls, log_odds: Array, allowed: Array) -> "Choice":
+    def no_or_yes(cls, log_odds: Array, allowed: Array) -> Choice:
         return cls(jnp.pad(log_odds, [(0, 0), (1, 0)]), allowed)
 
     @property
     def log_probabilities(self) -> Array:
         return jax.nn.log_softmax(jnp.where(self.allowed, self.logits, IMPOSSIBLE))
 
-    def allowing(self, value: Array) -> "Choice":
+    def allowing(self, value: Array) -> Choice:
         return self._replace(allowed=self.allowed | self._marks(value))
 
     def log_probability(self, value: Array) -> Array:

@@ -31,7 +31,7 @@ class Division(NamedTuple):
     log_scales: Array
     bounds: Bounds
 
-    def allowing(self, part: Array) -> "Division":
+    def allowing(self, part: Array) -> Division:
         low, high = jnp.minimum(self.bounds.low, part), jnp.maximum(self.bounds.high, part)
         return self._replace(bounds=self.bounds._replace(low=low, high=high))
 

@@ -100,7 +100,7 @@ class Code:
             weights += [percentiles(weights[1]), percentiles(means)]
         return np.stack([each / each.mean() if each.any() else ones for each in weights], axis=1)
 
-    def measured(self, hypergraphs: Sequence[Hypergraph]) -> "Code":
+    def measured(self, hypergraphs: Sequence[Hypergraph]) -> Code:
         """With its gaps and shares as these hypergraphs have them."""
 
         def tally(each: Hypergraph) -> list[np.ndarray]:

@@ -29,7 +29,7 @@ class Figure(NamedTuple):
     distance: float  # Of the meshes from it, on average.
 
     @classmethod
-    def of(cls, clouds: Sequence[Points], rng: np.random.Generator) -> "Figure | None":
+    def of(cls, clouds: Sequence[Points], rng: np.random.Generator) -> Figure | None:
         """Each point is a mean over FEWEST meshes or more."""
         if len(clouds) < FEWEST or len(pooled := np.concatenate(clouds)) < FEWEST * _POINTS:
             return None

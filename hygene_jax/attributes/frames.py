@@ -31,7 +31,7 @@ class Piece(NamedTuple):
     held: Mapping[str, Bool[np.ndarray, " items"]]  # By part: where only validation takes a loss.
 
     @classmethod
-    def of(cls, hypergraph: Hypergraph, class_index: int) -> "Piece":
+    def of(cls, hypergraph: Hypergraph, class_index: int) -> Piece:
         classes = hypergraph.edge_classes()[1]
         return cls(hypergraph, class_index, hypergraph.degrees, np.bincount(classes)[classes], {})
 

@@ -35,7 +35,7 @@ class AttributeSchema:
         return bool(self.codes or self.space)
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> "AttributeSchema":
+    def from_json(cls, saved: Mapping[str, Any]) -> AttributeSchema:
         space = saved["space"] and Space.from_json(saved["space"])
         return cls([Code(**code) for code in saved["codes"]], space, saved["classes"])
 

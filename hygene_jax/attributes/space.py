@@ -30,14 +30,14 @@ class Space:
         return f"coordinates of triangles in {self.dimensions} dimensions, with the order of corners"
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Space":
+    def from_json(cls, saved: dict[str, Any]) -> Space:
         parts: dict[str, Any] = {
             "figures": [Figure(*each) for each in saved["figures"]],
             "of_classes": {name: cls.from_json(each) for name, each in saved["of_classes"].items()},
         }
         return cls(**saved | parts)
 
-    def with_classes(self, hypergraphs: Sequence[Hypergraph], names: Iterable[str]) -> "Space":
+    def with_classes(self, hypergraphs: Sequence[Hypergraph], names: Iterable[str]) -> Space:
         own = {
             name: self.of([each for each in hypergraphs if each.attributes.class_name == name])
             for name in names
@@ -46,7 +46,7 @@ class Space:
         return dataclasses.replace(self, of_classes=alike)
 
     @classmethod
-    def of(cls, hypergraphs: Sequence[Hypergraph]) -> "Space | None":
+    def of(cls, hypergraphs: Sequence[Hypergraph]) -> Space | None:
         """None unless those with positions are meshes of triangles."""
         columns = [(each, each.attributes.nodes.get(POSITION)) for each in hypergraphs if each.num_edges]
         meshes = [(each, c.values) for each, c in columns if c and c.kind == ColumnKind.VECTOR]

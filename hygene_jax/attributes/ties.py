@@ -36,7 +36,7 @@ class Ties(NamedTuple):
     make_up: Float[np.ndarray, "2 kinds_and_classes marks"]  # The share of the meetings that reach each mark.
 
     @classmethod
-    def of(cls, part: str, marked: Sequence[tuple[Hypergraph, Marks]]) -> "Ties":
+    def of(cls, part: str, marked: Sequence[tuple[Hypergraph, Marks]]) -> Ties:
         meetings = [(_Meetings.of(hypergraph, part), marks) for hypergraph, marks in marked]
         mixings = [each.mixing(marks) for each, marks in meetings]
         make_ups = [each.make_up(marks).shares for each, marks in meetings]

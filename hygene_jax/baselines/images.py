@@ -20,7 +20,7 @@ class Canvas:
     density: float  # The share of white pixels in the rows that training hypergraphs use.
 
     @classmethod
-    def fitting(cls, train: Sequence[Hypergraph], node_counts: Sequence[int]) -> "Canvas":
+    def fitting(cls, train: Sequence[Hypergraph], node_counts: Sequence[int]) -> Canvas:
         rows = max(*node_counts, *(hypergraph.num_nodes for hypergraph in train))
         columns = max(hypergraph.num_edges for hypergraph in train)
         if rows * columns > MAX_PIXELS:

@@ -27,7 +27,7 @@ class Shape(NamedTuple):
     def room(self) -> Int[np.ndarray, " tables"]:
         return np.array([getattr(self, table) for table in TABLES])
 
-    def times(self, factor: int) -> "Shape":
+    def times(self, factor: int) -> Shape:
         """For hypergraphs that are so much larger, and no more in number."""
         return self._replace(
             **{table: getattr(self, table) * factor for table in TABLES if table != "graphs"}
@@ -48,14 +48,14 @@ def first_fit(
     first_open, scraps = 0, (np.median(sizes, axis=0) / 4).tolist()
     for graph, needed in zip(order.tolist(), sizes[order].tolist(), strict=True):
         for index in range(first_open, len(free)):
-            if all(map(operator.ge, free[index], needed)):
+            if all(map(operator.ge, free[index], needed, strict=True)):
                 break
-            if index == first_open and any(map(operator.lt, free[index], scraps)):
+            if index == first_open and any(map(operator.lt, free[index], scraps, strict=True)):
                 first_open += 1
         else:
             index = len(free)
             free.append(shape.room.tolist())
-        free[index], bins[graph] = list(map(operator.sub, free[index], needed)), index
+        free[index], bins[graph] = list(map(operator.sub, free[index], needed, strict=True)), index
     return bins
 
 
@@ -111,7 +111,7 @@ def _overlaps(batch: Batch, local: np.ndarray, places: np.ndarray, shape: tuple[
 def map_arrays(function: Callable[..., np.ndarray], *batches: Batch) -> Batch:
     """Applies `function` to corresponding arrays of packed batches."""
     groups: Any = zip(*batches, strict=True)
-    tables: list[Any] = [type(group[0])(*map(function, *group)) for group in groups]
+    tables: list[Any] = [type(group[0])(*map(function, *group, strict=True)) for group in groups]
     return Batch(*tables)
 
 

@@ -28,7 +28,9 @@ def stream_batches(
     jobs = ((chunk, device) for chunk in itertools.count(first) for device in devices)
     workers = workers_per_device * len(devices)
     with results_in_order(_chunk_maker, (parts, settings, survey), workers, jobs) as chunks:
-        yield _steps((_stacked(each) for each in _groups(chunks, len(devices))), survey.per_step, skipped)
+        yield _steps(
+            map(_stacked, itertools.batched(chunks, len(devices), strict=True)), survey.per_step, skipped
+        )
 
 
 def _steps(chunks: Iterator[Batch], size: int, skipped: int) -> Iterator[Batch]:
@@ -52,10 +54,6 @@ def _chunk_maker(
 ) -> Callable[[tuple[int, int]], Batch]:
     maker = BatchMaker(parts, settings)
     return lambda job: maker.chunk(survey, np.random.default_rng([settings.seed, *job]))
-
-
-def _groups(batches: Iterator[Batch], count: int) -> Iterator[tuple[Batch, ...]]:
-    return zip(*[batches] * count, strict=True)
 
 
 def _stacked(batches: Sequence[Batch]) -> Batch:

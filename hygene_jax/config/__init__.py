@@ -77,5 +77,5 @@ def _typed_like(default: Any, key: str, value: Any) -> Any:
             sample = default[0] if default else ""
             return tuple(_typed_like(sample, key, str(item).strip(" '\"")) for item in items if item != "")
         return type(default)(str(value))
-    except (KeyError, ValueError, TypeError):
+    except KeyError, ValueError, TypeError:
         raise UserError(f"config key {key!r} takes a {type(default).__name__}, not {value!r}") from None

@@ -133,15 +133,15 @@ class Settings:
     train: TrainSettings = dataclasses.field(default_factory=TrainSettings)
 
     @classmethod
-    def of(cls, config: Any) -> "Settings":
+    def of(cls, config: Any) -> Settings:
         """From a ConfigDict or a saved config. A key that it lacks gets its default."""
         return _section(cls, config if isinstance(config, Mapping) else config.to_dict(), "")
 
-    def with_births(self, births: Any) -> "Settings":
+    def with_births(self, births: Any) -> Settings:
         """With `coarsening.births` as the training set calls for."""
         return dataclasses.replace(self, coarsening=dataclasses.replace(self.coarsening, births=births))
 
-    def without(self, names: Sequence[str]) -> "Settings":
+    def without(self, names: Sequence[str]) -> Settings:
         model = dataclasses.replace(self.model, without=(*self.model.without, *names))
         return dataclasses.replace(self, model=model)
 

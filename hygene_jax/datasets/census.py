@@ -58,7 +58,7 @@ class Census:
     @classmethod
     def of(
         cls, hypergraphs: Sequence[Sequence[Hypergraph]], densities: dict[str, float], **more: Any
-    ) -> "Census":
+    ) -> Census:
         """From the components of each hypergraph, and the densities that their coarsenings show."""
         parts = [part for components in hypergraphs for part in components]
         distinct, copies = zip(*(part.merge_repeats() for part in parts), strict=True)
@@ -90,5 +90,5 @@ class Census:
         return vars(self) | {"limits": self.limits._asdict()}
 
     @classmethod
-    def from_json(cls, value: dict[str, Any]) -> "Census":
+    def from_json(cls, value: dict[str, Any]) -> Census:
         return dataclasses.replace(cls(**value), limits=Limits(**value["limits"]))

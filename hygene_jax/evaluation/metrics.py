@@ -74,7 +74,7 @@ def structure_metrics(generated: Collection, reference: Collection) -> dict[str,
     return {
         "clustering": float(stats.wasserstein_distance(*clustering)),
         "overlap": _count_distance(*(overlap_counts(each) for each in sets)),
-        "low_eigenvalues": float(np.mean(list(map(stats.wasserstein_distance, *lowest)))),
+        "low_eigenvalues": float(np.mean(list(map(stats.wasserstein_distance, *lowest, strict=False)))),
     }
 
 

@@ -22,7 +22,7 @@ class Profile:
         return self.hypergraph.merge_repeats()[0]
 
     @functools.cached_property
-    def merged(self) -> "Profile":
+    def merged(self) -> Profile:
         return self if self.distinct.num_edges == self.hypergraph.num_edges else Profile(self.distinct)
 
     @functools.cached_property
@@ -67,7 +67,7 @@ class Profile:
     def distances(self) -> np.ndarray:
         return structure.distance_counts(self.distinct)
 
-    def rewired(self, rng: np.random.Generator) -> "Profile":
+    def rewired(self, rng: np.random.Generator) -> Profile:
         """A draw from the null model."""
         null = Profile(structure.rewire(self.hypergraph, rng))
         if self.distinct.num_edges < self.hypergraph.num_edges:

@@ -20,7 +20,7 @@ class MeshShape:
         self.normals = np.cross(self.sides[:, 0], self.sides[:, 1])
 
     @classmethod
-    def of(cls, hypergraph: Hypergraph) -> "MeshShape | None":
+    def of(cls, hypergraph: Hypergraph) -> MeshShape | None:
         """None unless all hyperedges are triangles in the plane or in space."""
         column = hypergraph.attributes.nodes.get(POSITION)
         if column is None or column.kind != ColumnKind.VECTOR or column.values.shape[1] not in (2, 3):
@@ -29,7 +29,7 @@ class MeshShape:
             return None
         return cls(column.values, hypergraph.corners.reshape(-1, 3))
 
-    def wound(self) -> "MeshShape":
+    def wound(self) -> MeshShape:
         """With corners in a consistent, outward order, so that a file's own order changes no angle."""
         owners = np.arange(self.faces.size) // 3
         mesh = Hypergraph.from_incidences(self.faces.ravel(), owners, len(self.points), len(self.faces))

@@ -42,7 +42,7 @@ def _check_depth(items: Any, room: int) -> None:
 def encode(value: Any) -> str:
     try:
         return json.dumps(value, separators=(",", ":"), allow_nan=False) + "\n"
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return json.dumps(_plain(value), separators=(",", ":")) + "\n"
 
 

@@ -46,7 +46,7 @@ class Original(NamedTuple):
         settings: CoarseningSettings,
         scored: np.ndarray | None = None,
         graph_class: int = NO_CLASS,
-    ) -> "Original":
+    ) -> Original:
         hypergraph, copies = connected.merge_repeats()
         clique, count = clique_expansion(hypergraph), hypergraph.num_nodes
         basis = variation_basis(clique, count, settings.eigenpairs)

@@ -43,12 +43,12 @@ class Course(NamedTuple):
         }
 
     @classmethod
-    def from_json(cls, value: dict[str, Any]) -> "Course":
+    def from_json(cls, value: dict[str, Any]) -> Course:
         bands = {name: np.array(band) for name, band in value["bands"].items()}
         return cls(tuple(value["nodes"]), bands, np.array(value["rent"]) if value.get("rent") else None)
 
     @classmethod
-    def of(cls, levels: Sequence[Level], repeats: int = 1) -> "Course":
+    def of(cls, levels: Sequence[Level], repeats: int = 1) -> Course:
         """From a coarsening of those components, finest level first, with their list repeated so often."""
         stages, graphs = np.array([_stage(level) for level in levels]).T, np.arange(levels[0].num_graphs)
         wanted, bands = np.arange(int(stages.max()) + 2), {}

@@ -25,7 +25,7 @@ class Splits(NamedTuple):
     edges: Int[np.ndarray, " hyperedges"]
 
     @classmethod
-    def none(cls, level: Level) -> "Splits":
+    def none(cls, level: Level) -> Splits:
         return cls(np.ones_like(level.node_graph), level.node_budgets, np.ones_like(level.edge_graph))
 
 
@@ -52,7 +52,7 @@ class Decision(NamedTuple):
     share: Int[Any, " rows"]  # The budget of a node's first child.
 
     @classmethod
-    def of(cls, kept: np.ndarray, level: Level, splits: Splits) -> "Decision":
+    def of(cls, kept: np.ndarray, level: Level, splits: Splits) -> Decision:
         return cls(
             kept,
             budget=np.concatenate([level.node_budgets, level.edge_budgets]),
@@ -61,7 +61,7 @@ class Decision(NamedTuple):
         )
 
     @classmethod
-    def blank(cls, expansion: Expansion) -> "Decision":
+    def blank(cls, expansion: Expansion) -> Decision:
         """Keeps every candidate, and splits nothing."""
         level = expansion.candidates
         return cls.of(np.ones(level.union.num_incidences, bool), level, Splits.none(level))

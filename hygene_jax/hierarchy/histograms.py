@@ -22,7 +22,7 @@ class Histograms(NamedTuple):
     totals: Int[np.ndarray, "graphs 1"]
 
     @classmethod
-    def of(cls, counts: Counts, graphs: int, least_width: int = 0) -> "Histograms":
+    def of(cls, counts: Counts, graphs: int, least_width: int = 0) -> Histograms:
         of_values = np.searchsorted(MARKS, np.arange(counts.values.max(initial=0) + 1), "right") - 1
         width = max(int(of_values[-1]) + 2, least_width)  # No count reaches the last.
         tally = np.bincount(counts.graphs * width + of_values[counts.values], minlength=graphs * width)

@@ -36,14 +36,14 @@ class Level:
         edges: Int[np.ndarray, " graphs"],
         mean_copies: Float[np.ndarray, " graphs"],
         classes: Int[np.ndarray, " graphs"],
-    ) -> "Level":
+    ) -> Level:
         """Where generation starts: one node in one hyperedge, holding the whole budgets."""
         graphs = np.arange(len(nodes))
         union = Hypergraph(len(nodes), np.arange(len(nodes) + 1), graphs.copy())
         return cls(union, graphs, graphs, nodes, edges, nodes, edges, mean_copies, classes)
 
     @classmethod
-    def finest(cls, parts: Sequence[Hypergraph]) -> "Level":
+    def finest(cls, parts: Sequence[Hypergraph]) -> Level:
         """Of hypergraphs without repeats, as they are."""
         union, graphs = disjoint_union(parts), np.arange(len(parts))
         nodes, edges = np.array([(each.num_nodes, each.num_edges) for each in parts]).T
@@ -97,7 +97,7 @@ class Level:
             "outer_density": float(densities[~is_inner].max(initial=0)),
         }
 
-    def select(self, chosen: np.ndarray) -> "Level":
+    def select(self, chosen: np.ndarray) -> Level:
         """The hypergraphs for which `chosen` is True."""
         nodes, edges = chosen[self.node_graph], np.flatnonzero(chosen[self.edge_graph])
         kept, graph_index = self.union.take_edges(edges), chosen.cumsum() - 1
@@ -113,13 +113,13 @@ class Level:
             self.classes[chosen],
         )
 
-    def take_edges(self, edges: Int[np.ndarray, " chosen"]) -> "Level":
+    def take_edges(self, edges: Int[np.ndarray, " chosen"]) -> Level:
         union = self.union.take_edges(edges)
         return dataclasses.replace(
             self, union=union, edge_graph=self.edge_graph[edges], edge_budgets=self.edge_budgets[edges]
         )
 
-    def with_edges(self, more: Hypergraph) -> tuple["Level", Int[np.ndarray, " hyperedges"]]:
+    def with_edges(self, more: Hypergraph) -> tuple[Level, Int[np.ndarray, " hyperedges"]]:
         """With further hyperedges, of budget 1. Also where each came from, counting the new ones last."""
         offsets, members = (
             offsets_of(np.append(self.union.sizes, more.sizes)),
@@ -135,7 +135,7 @@ class Level:
             order
         ), order
 
-    def merge_equal_edges(self) -> tuple["Level", Int[np.ndarray, " hyperedges"]]:
+    def merge_equal_edges(self) -> tuple[Level, Int[np.ndarray, " hyperedges"]]:
         """Equal hyperedges become one, with the sum of their budgets. Also returns where each went."""
         first, classes = self.union.edge_classes()
         is_first = np.zeros(self.union.num_edges, bool)

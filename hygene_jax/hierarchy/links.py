@@ -21,7 +21,7 @@ class LinkGraph(NamedTuple):
     triangles: Int[np.ndarray, "3 triangles"]  # Of links.
 
     @classmethod
-    def of(cls, hypergraph: Hypergraph) -> "LinkGraph":
+    def of(cls, hypergraph: Hypergraph) -> LinkGraph:
         count, members = hypergraph.num_nodes, hypergraph.members
         spans = _later_in_group(hypergraph.offsets[hypergraph.owners + 1])
         keys, span_links = np.unique(members[spans[0]] * count + members[spans[1]], return_inverse=True)

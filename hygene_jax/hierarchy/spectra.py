@@ -26,7 +26,7 @@ class Clique(NamedTuple):
     weights: Float[np.ndarray, " links"]
 
     @classmethod
-    def summing(cls, one: np.ndarray, other: np.ndarray, weights: np.ndarray, num_nodes: int) -> "Clique":
+    def summing(cls, one: np.ndarray, other: np.ndarray, weights: np.ndarray, num_nodes: int) -> Clique:
         """Adds up parallel links and drops loops."""
         real = one != other
         keys = (np.minimum(one, other) * num_nodes + np.maximum(one, other))[real]

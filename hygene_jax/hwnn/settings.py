@@ -94,7 +94,7 @@ class Rates(NamedTuple):
     averaging: float
 
     @classmethod
-    def from_config(cls, settings: ConfigDict, num_labels: int, num_features: int) -> "Rates":
+    def from_config(cls, settings: ConfigDict, num_labels: int, num_features: int) -> Rates:
         """The more labels there are, the less regularisation is needed, and the more it costs."""
         values = {name: settings[name] for name in cls._fields}
         values["l2"] += settings.l2_per_label / num_labels

@@ -44,7 +44,7 @@ class Lawbook:
     laws: tuple[Law, ...] = ()
 
     @classmethod
-    def of(cls, census: Census) -> "Lawbook":
+    def of(cls, census: Census) -> Lawbook:
         roots = [Hypergraph.from_hyperedges(root["hyperedges"]) for root in census.roots]
         return cls(census.limits, tuple(law(roots) for law in LAWS if law.name in census.laws))
 
@@ -63,7 +63,7 @@ class Lawbook:
         )
         return [*ranges, *shared, *(law.words + law.details for law in self.laws)]
 
-    def for_nodes(self, nodes: int) -> "Lawbook":
+    def for_nodes(self, nodes: int) -> Lawbook:
         """A component with fewer nodes than the smallest hyperedge can only be one hyperedge of them all."""
         return (
             self

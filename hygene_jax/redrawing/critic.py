@@ -43,7 +43,7 @@ class Critic(NamedTuple):
         return self._asdict() | {"layers": [each.astype(float).round(6).tolist() for each in self.layers]}
 
     @classmethod
-    def from_json(cls, value: dict[str, Any]) -> "Critic":
+    def from_json(cls, value: dict[str, Any]) -> Critic:
         return cls(
             value["names"],
             [np.array(each, np.float32) for each in value["layers"]],

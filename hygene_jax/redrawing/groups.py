@@ -35,7 +35,7 @@ class Groups(NamedTuple):
     purity: Float[np.ndarray, " sizes"] | None = None  # The log-odds that a hyperedge lies in one group.
 
     @classmethod
-    def of(cls, hypergraph: Hypergraph, labels: Int[np.ndarray, " nodes"]) -> "Groups":
+    def of(cls, hypergraph: Hypergraph, labels: Int[np.ndarray, " nodes"]) -> Groups:
         members = np.unique(labels, return_inverse=True)[1]
         mixing, loyalty = _measured(_contacts(pair_degrees(hypergraph)), members, members.max() + 1)
         purity = _purity(_held(hypergraph, members, len(mixing)))
@@ -55,7 +55,7 @@ class Groups(NamedTuple):
         return {name: each.round(9).tolist() for name, each in self._asdict().items() if each is not None}
 
     @classmethod
-    def from_json(cls, value: dict[str, Any]) -> "Groups":
+    def from_json(cls, value: dict[str, Any]) -> Groups:
         return cls(**{name: np.array(each) for name, each in value.items()})
 
     def assigned(self, contacts: sparse.csr_array, rng: np.random.Generator) -> Int[np.ndarray, " nodes"]:

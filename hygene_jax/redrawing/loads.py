@@ -28,7 +28,7 @@ class Loads(NamedTuple):
     with_copies: Points
 
     @classmethod
-    def of(cls, distinct: Hypergraph, copies: Int[np.ndarray, " hyperedges"], most: int) -> "Loads":
+    def of(cls, distinct: Hypergraph, copies: Int[np.ndarray, " hyperedges"], most: int) -> Loads:
         plain, with_copies = _loads(distinct, np.ones_like(copies)), _loads(distinct, copies)
         kept = _spread(np.lexsort([*with_copies.T, *plain.T[::-1]]), min(len(plain), most))
         return cls(plain[kept], with_copies[kept])
@@ -37,7 +37,7 @@ class Loads(NamedTuple):
         return {name: each.round(3).tolist() for name, each in self._asdict().items()}
 
     @classmethod
-    def from_json(cls, value: dict[str, Any]) -> "Loads":
+    def from_json(cls, value: dict[str, Any]) -> Loads:
         return cls(**{name: np.array(each) for name, each in value.items()})
 
     def dealt(

@@ -34,7 +34,7 @@ class Lifts(NamedTuple):
     totals: Int[np.ndarray, "pieces options"] | None = None
 
     @classmethod
-    def of_degrees(cls, hypergraph: Hypergraph, nodes: Int[np.ndarray, "pieces options k"]) -> "Lifts":
+    def of_degrees(cls, hypergraph: Hypergraph, nodes: Int[np.ndarray, "pieces options k"]) -> Lifts:
         raised = hypergraph.degrees[nodes] + (nodes != nodes[:, [PRESENT]])
         return cls(np.arange(nodes.size) // nodes.shape[2], raised.ravel())
 

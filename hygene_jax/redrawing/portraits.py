@@ -49,7 +49,7 @@ class Portrait(NamedTuple):
         }
 
     @classmethod
-    def from_json(cls, value: dict[str, Any]) -> "Portrait":
+    def from_json(cls, value: dict[str, Any]) -> Portrait:
         arrays: dict[str, Any] = {
             "histograms": {name: np.array(each) for name, each in value["histograms"].items()},
             "roles": np.array(value["roles"]),

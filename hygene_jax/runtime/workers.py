@@ -29,7 +29,7 @@ _Ask = Callable[[Any], Future]
 
 def workers_to_feed(platform: str, devices: int) -> int:
     """For each device. A CPU's cores are needed for the steps; beside an accelerator they are idle."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     return 1 if platform == "cpu" else min(max((cores - 1) // devices, 1), _MOST_FOR_A_DEVICE)
 
 
@@ -63,7 +63,7 @@ def _exchange(process: Any, message: Any) -> Any:
     try:
         _send(process.stdin, message)
         result = pickle.load(process.stdout)
-    except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+    except EOFError, BrokenPipeError, pickle.UnpicklingError:
         raise UserError(
             "a data worker died, perhaps for lack of memory; run the command again to resume from the "
             "last checkpoint"

@@ -147,7 +147,7 @@ class Generator:
                         for each, wish in zip(like, wishes, strict=False)
                     ]
                     grown = map(next, itertools.islice(itertools.cycle(streams), len(wishes)))
-                structures = map(whole, grown, wishes, isolated)
+                structures = map(whole, grown, wishes, isolated, strict=True)
                 if not (self._annotator and is_lead):
                     yield from structures
                     return

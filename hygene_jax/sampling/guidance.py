@@ -22,7 +22,7 @@ class Guidance(NamedTuple):
         }
 
     @classmethod
-    def from_json(cls, value: dict[str, Any]) -> "Guidance":
+    def from_json(cls, value: dict[str, Any]) -> Guidance:
         return cls(
             tuple(map(Course.from_json, value["courses"])),
             value["critic"] and Critic.from_json(value["critic"]),

@@ -193,7 +193,7 @@ def _weights_of(teacher: Workdir, names: Names, template: Params) -> Params:
     _, arrays, notes = load_checkpoint(teacher)
     try:
         params = stored.fitted_to(names, arrays, notes, may_lose=True)
-    except (IndexError, KeyError):
+    except IndexError, KeyError:
         params = None
     if jax.tree.map(np.shape, params) != jax.tree.map(np.shape, template):
         raise UserError(
