@@ -1,4 +1,4 @@
-"""Times coarsening, training and sampling on trees, from 32 nodes to 100,000.
+"""Times coarsening, training and sampling on trees, from 32 nodes to a million.
 
 python -m benchmarks.speed [--runs=DIR]
 """
@@ -80,7 +80,7 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     workdir, output = folder / "tree", folder / "speed.jsonl"
     costs = {"train --config=tree": runs.train("tree", workdir)}
-    for flags in ("--count=1", "--count=256", "--count=1 --nodes=10000", "--count=1 --nodes=100000"):
+    for flags in ("--count=1", "--count=256", *(f"--count=1 --nodes={10**power}" for power in (4, 6, 5))):
         costs[f"sample {flags}"] = runs.run(
             "sample", f"--workdir={workdir}", f"--output={output}", *flags.split()
         )
