@@ -3,7 +3,7 @@
 python -m benchmarks.attributes DATA WORK [CASE ...] [--steps N] [--picture FILE.png] [--structure WORKDIR]
 
 With --structure, it scores samples of that generator instead. If they have no attributes it annotates them,
-which is just what `sample` does.
+which is just what `sample` does. With --whole, it trains that generator too.
 """
 
 import argparse
@@ -168,6 +168,9 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=0)
     parser.add_argument("--picture", type=Path, help="draws the first two samples of each case")
     parser.add_argument("--structure", type=Path, help="a generator that was trained on the one case named")
+    parser.add_argument(
+        "--whole", action="store_true", help="trains a generator on each case, for five samples"
+    )
     options = parser.parse_args()
     configure_process()
     firsts = []
@@ -180,6 +183,12 @@ def main() -> None:
             if set(grown[0].attributes.columns()) & set(case.train[0].attributes.columns()):
                 sets = {"generated": grown}
             case = case._replace(structures={"generated": grown})
+        if options.whole:
+            settings = {"train.steps": options.steps}
+            generator = hygene_jax.fit(
+                case.train, options.work / f"{name}-whole", "custom", settings, results=False
+            )
+            sets = {"generated": generator.sample(SAMPLES)}
         if not sets:
             sets = annotated(case, options.work / name, options.steps, rng)
         firsts += next(iter(sets.values()))[:2]
