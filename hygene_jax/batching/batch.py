@@ -162,11 +162,10 @@ def entries_among(batch: Batch, rows: np.ndarray) -> ByTable:
     return {"graphs": used} | hand_down(batch, rows, np.logical_and)
 
 
-def sizes(batch: Batch, masks: ByTable | None = None) -> np.ndarray:
-    """[graphs, TABLES]: how many entries each hypergraph has, in all or under the masks."""
+def sizes(batch: Batch) -> np.ndarray:
+    """[graphs, TABLES]: how many entries each hypergraph has."""
     graphs, count = graphs_of(batch), len(batch.graphs.real)
-    chosen = [graphs[table][masks[table]] if masks else graphs[table] for table in TABLES]
-    return np.stack([np.bincount(each, minlength=count) for each in chosen], axis=1)
+    return np.stack([np.bincount(graphs[table], minlength=count) for table in TABLES], axis=1)
 
 
 def subset(batch: Batch, masks: ByTable) -> Batch:

@@ -47,10 +47,10 @@ class Loads(NamedTuple):
         wanted, counts, copies = self._of_likes(distinct, rng), np.sort(copies), copies.copy()
         members, owners = distinct.members, distinct.owners
         standing = special.ndtri(percentiles(copies + rng.random(len(copies))))
+        larger = np.log(distinct.sizes / distinct.sizes.mean())[owners]
         for _ in range(_ROUNDS):
             loads = _loads(distinct, copies)
             of_degree, of_size = (wanted - loads)[members].T
-            larger = np.log(distinct.sizes / distinct.sizes.mean())[owners]
             gains = of_degree + _SIZE_GAIN * of_size * (larger - loads[members, 1])
             standing += _RATE * np.bincount(owners, gains) / distinct.sizes
             copies[np.argsort(standing)] = counts

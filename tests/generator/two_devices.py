@@ -30,7 +30,9 @@ single = jax.jit(jax.grad(process.loss))
 parts = [ravel_pytree(single(params, batch_at(batches, i), jax.random.fold_in(key, i)))[0] for i in range(4)]
 assert np.abs(parts[0] - parts[1]).max() > 1e-3
 
-# Two devices that each take two batches side by side.
+# Two devices that each take two batches, in turn or side by side.
 pairs = map_arrays(lambda array: array.reshape(2, 2, *array.shape[1:]), batches)
-spread = on_all_devices(functools.partial(mean_gradient, process, side_by_side=True))
-np.testing.assert_allclose(ravel_pytree(spread(params, pairs, key)[1])[0], np.mean(parts, axis=0), atol=1e-5)
+for side_by_side in (False, True):
+    spread = on_all_devices(functools.partial(mean_gradient, process, side_by_side=side_by_side))
+    found = ravel_pytree(spread(params, pairs, key)[1])[0]
+    np.testing.assert_allclose(found, np.mean(parts, axis=0), atol=1e-5)
