@@ -31,7 +31,7 @@ from hygene_jax.runtime.startup import configure_process
 from hygene_jax.sampling.generator import Generator
 from hygene_jax.sampling.growth import Grower
 from hygene_jax.training.census import take_census
-from hygene_jax.training.step import Moment, initial_state, make_step
+from hygene_jax.training.step import Moment, compiled, initial_state, make_step
 
 _SAMPLES = 40  # At least; as many as the paper's test sets hold.
 _TIMED_CHUNKS = 2
@@ -85,16 +85,17 @@ class Trial:
 
 
 def default_training(trial: Trial) -> Figures:
-    step, length, counts = make_step(trial.process, trial.config), trial.layout.chunk, []
+    traced, length, counts = make_step(trial.process, trial.config), trial.layout.chunk, []
     with stream_batches(trial.parts, trial.config, trial.layout, [0], 0) as stream:
         held = list(itertools.islice(stream, length))
+        step = compiled(traced, trial.state, held[0])
         trial.train(step, iter(held[:_WARM_UP]))
         # This uses up the lead that the worker gained during compilation.
         trial.train(step, itertools.islice(stream, length))
         timed = itertools.islice(stream, _TIMED_CHUNKS * length)
         taken = seconds(lambda: counts.append(trial.train(step, timed)))
     alone = seconds(trial.train, step, iter(held)) / length
-    return {"example": taken / counts[0], "step_flops": trial.flops(step, held[0]) / alone}
+    return {"example": taken / counts[0], "step_flops": trial.flops(traced, held[0]) / alone}
 
 
 def sequence_seconds(trial: Trial) -> float:

@@ -29,9 +29,12 @@ class Choice(NamedTuple):
         return jnp.sum(self.log_probabilities, axis=1, where=self._marks(value))
 
     def draw(self, key: Array, floor: float) -> tuple[Array, Array]:
-        """A class, and whether it was the only one above the floor."""
+        """A class, and the doubt: the chance of all but the likeliest, among those above the floor."""
         weights = above_floor(jnp.exp(self.log_probabilities), floor)
-        return pick(weights, uniform(key, len(weights))), jnp.sum(weights > 0, axis=1) == 1
+        doubt = 1 - weights.max(axis=1) / weights.sum(axis=1)
+        return pick(weights, uniform(key, len(weights))), jnp.where(
+            jnp.sum(weights > 0, axis=1) > 1, doubt, 0
+        )
 
     def _marks(self, value: Array) -> Array:
         return value[:, None] == jnp.arange(self.logits.shape[1])

@@ -47,7 +47,7 @@ class Division(NamedTuple):
         )
 
     def draw(self, key: Array, floor: float) -> tuple[Array, Array]:
-        """A part, without the components rarer than `floor`, and whether the bounds left no other."""
+        """A part, without the components rarer than `floor`, and a doubt: 0 if there is no other."""
         which, where = uniform(key, 2, len(self.means))
         (low, high), (means, scales) = self._ranges(), self._logistics()
         start, stop = (jax.nn.sigmoid(self._standardised(edge)) for edge in (low - 0.5, high + 0.5))
@@ -57,9 +57,8 @@ class Division(NamedTuple):
         rounded = jnp.clip(jnp.round(self.bounds.total[:, None] * jax.nn.sigmoid(ratios)), low, high)
         parts = jnp.concatenate([low[:, :1], high[:, :1], rounded], axis=1)
         component = pick(above_floor(jax.nn.softmax(self.logits), floor), which)
-        return jnp.take_along_axis(parts, component[:, None], axis=1)[
-            :, 0
-        ], self.bounds.low == self.bounds.high
+        part = jnp.take_along_axis(parts, component[:, None], axis=1)[:, 0]
+        return part, jnp.where(self.bounds.low == self.bounds.high, 0.0, 1.0)
 
     def _ranges(self) -> tuple[Array, Array]:
         _, low, high, narrow_low, narrow_high = self.bounds

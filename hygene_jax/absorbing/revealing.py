@@ -12,19 +12,27 @@ from hygene_jax.absorbing.variable import Draw, Variable
 from hygene_jax.absorbing.variables import VARIABLES
 from hygene_jax.networks.segments import group_sum, group_total, is_group_minimum, take
 
+# Between entries that are as good as equally doubtful, their lots decide.
+_TIE = 1e-3
+
 
 def reveal_some(variable: Variable, s: Situation, belief: Any, rounds_done: Array, key: Array) -> State:
-    """Certain entries go at once. Of those that clash one goes at a time, unless that would take too long."""
+    """Certain entries go at once. Of the others that clash, the least doubtful goes in the round after.
+
+    The network sees only a few hops. An entry that follows from a distant one looks doubtful until those
+    between them are known, and would be drawn wrong. But a crowd that would take too long must hurry.
+    """
     value_key, lots_key, withhold_key = jax.random.split(key, 3)
     is_open, count = s.open[variable.name], len(s.is_edge)
-    value, is_certain = variable.draw(s, belief, value_key)
+    value, doubt = variable.draw(s, belief, value_key)
     lots, rounds_left = uniform(lots_key, len(is_open)), jnp.maximum(variable.rounds - rounds_done, 1)
-    waits = jnp.zeros_like(is_open)
+    order, waits = jnp.where(doubt > 0, doubt + _TIE * lots, 0), jnp.zeros_like(is_open)
     for clash in variable.clashes(s):
-        contends, lot = clash.applies & take(is_open & ~is_certain, clash.entry), take(lots, clash.entry)
-        is_next = is_group_minimum(jnp.where(contends, lot, jnp.inf), clash.group, count)
+        takes_part, place = clash.applies & take(is_open, clash.entry), take(order, clash.entry)
+        is_next = is_group_minimum(jnp.where(takes_part, place, jnp.inf), clash.group, count)
+        contends = takes_part & (place > 0)
         is_crowded = group_total(contends, clash.group, count) > rounds_left
-        hurries = is_crowded & (lot < _share_of_a_crowd(rounds_done, variable.rounds))
+        hurries = is_crowded & (take(lots, clash.entry) < _share_of_a_crowd(rounds_done, variable.rounds))
         waits |= group_sum(contends & ~is_next & ~hurries, clash.entry, len(is_open)) > 0
     goes = variable.withhold(s, belief, Draw(value, is_open & ~waits, lots), withhold_key)
     # What an earlier pass has settled goes first, in a round of its own.

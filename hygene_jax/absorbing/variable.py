@@ -50,11 +50,6 @@ class Variable(abc.ABC):
     def is_used(self) -> bool:
         return True
 
-    @property
-    def floor(self) -> float:
-        """Rarer classes are ruled out. Not with births, where one draw can make a rare class needed."""
-        return 0 if self.settings.coarsening.has_births else self.settings.diffusion.probability_floor
-
     @abc.abstractmethod
     def exists(self, s: Situation) -> Array:
         """The entries that have this variable, given those before it."""
@@ -95,8 +90,8 @@ class Variable(abc.ABC):
         return state
 
     def draw(self, s: Situation, belief: Any, key: Array) -> tuple[Array, Array]:
-        """A value for each entry, and whether it was as good as certain."""
-        return belief.draw(key, self.floor)
+        """A value for each entry, and how doubtful it was, from 0 to 1."""
+        return belief.draw(key, self.settings.diffusion.probability_floor)
 
     def withhold(self, s: Situation, belief: Any, draw: Draw, key: Array) -> Array:
         """Draws made together can break a constraint that each keeps alone. Returns those that still go."""

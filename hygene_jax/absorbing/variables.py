@@ -275,7 +275,7 @@ class NodeSplit(Variable):
         ticks = jnp.ceil(jnp.minimum(chance * jnp.maximum(boost, 1), 1) * _TICKS).astype(jnp.uint32)
         position = jnp.cumsum(ticks) + (s.of_graph(uniform(start_key, graphs)) * _TICKS).astype(jnp.uint32)
         share, _ = super().draw(s, belief.shares, share_key)
-        return jnp.where(position % _TICKS < ticks, share, 0), ~may_split
+        return jnp.where(position % _TICKS < ticks, share, 0), may_split.astype(jnp.float32)
 
     def conclude(self, s: Situation, known: Decision) -> Decision:
         """A budget that a hyperedge cannot spend is given up here, before it forces splits."""

@@ -22,6 +22,9 @@ _TINY_LEVEL = 10
 _SURVEY_ENTRIES = 30_000
 _TYPICAL_FILL = 0.95
 _LINK_TABLES = ("links", "spans", "triangles")
+# Large levels get no eigenvectors. So this share of the examples has none, or a model of small data would
+# meet that case first in sampling.
+_WITHOUT_SPECTRA = 0.25
 _ROOTS, _ROOT_ENTRIES = 128, 200_000
 
 
@@ -114,6 +117,8 @@ class BatchMaker:
             pieces += self._examples(self._draw(1.05 * (wanted - made) / survey.growth, rng), shape, rng)
             made = sum(len(piece.rows.real) + len(piece.incidences.real) for piece in pieces)
         batch = join(pieces)
+        if self._settings.model.kind == "compact":
+            batch = _without_spectra(batch, rng.random(len(batch.graphs.real)) < _WITHOUT_SPECTRA)
         bins = first_fit(sizes(batch), shape, rng.permutation(len(batch.graphs.real)))
         used = bins < survey.chunk
         shuffled = rng.permutation(survey.chunk)[bins[used]]
@@ -150,6 +155,14 @@ class BatchMaker:
         entries = np.clip(entries, min(_TINY_LEVEL, size), _PATCHES_PER_LEVEL * size)
         wanted = np.sqrt(entries * finest) if self._settings.batch.repeat_coarse else entries
         return np.maximum(np.round(wanted / np.minimum(entries, size)), 1).astype(np.int64)
+
+
+def _without_spectra(batch: Batch, chosen: np.ndarray) -> Batch:
+    graphs, rows, kept = batch.graphs, batch.rows, ~chosen[:, None]
+    return batch._replace(
+        graphs=graphs._replace(eigenvalues=graphs.eigenvalues * kept),
+        rows=rows._replace(eigenvectors=rows.eigenvectors * kept[rows.graph]),
+    )
 
 
 def _rows_and_incidences(level: Level) -> tuple[np.ndarray, np.ndarray]:

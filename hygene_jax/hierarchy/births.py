@@ -13,7 +13,7 @@ from hygene_jax.hypergraph import Hypergraph, offsets_of
 
 # Pairs that stay apart can merge away only about one node in seven, so the reductions are scaled by this.
 REDUCTION_SCALE = 0.45
-_TETRAHEDRON = 4
+_TETRAHEDRON = _FEWEST_AROUND = 4
 # The size of all hyperedges in the data, for each value of `coarsening.births`.
 SIZE_BORN = {"pairs": 2, "triangles": 3, "surface": 3}
 
@@ -21,12 +21,25 @@ SIZE_BORN = {"pairs": 2, "triangles": 3, "surface": 3}
 def clean_merges(level: Level, links: LinkGraph, births: str) -> Bool[np.ndarray, " links"]:
     """The links that can contract without folding other links together."""
     if births == "pairs":
-        return links.common <= 2
+        return (links.common <= 2) & ~_encloses(links, level.union.num_nodes)
     # A single triangle and a tetrahedron are the smallest surfaces.
     is_larger = (level.node_counts > _TETRAHEDRON) | (
         (level.node_counts == _TETRAHEDRON) & (level.edge_counts < _TETRAHEDRON)
     )
     return links.keeps_surface(level.union.num_nodes) & is_larger[level.node_graph[links.ends[0]]]
+
+
+def _encloses(links: LinkGraph, num_nodes: int) -> Bool[np.ndarray, " links"]:
+    """In a graph, the merges that would leave a triangle round a single node, or pinch the rim.
+
+    Neither shows any longer in what order the neighbours lie round a node.
+    """
+    on_rim, degrees = np.zeros(num_nodes, bool), np.bincount(links.ends.ravel(), minlength=num_nodes)
+    on_rim[links.ends[:, links.common < 2]] = True
+    sums = links.ends.sum(axis=0)[links.triangles]
+    is_tight = (degrees + on_rim <= _FEWEST_AROUND)[sums.sum(axis=0) // 2 - sums]
+    squeezes = np.bincount(links.triangles[is_tight], minlength=links.ends.shape[1]) > 0
+    return squeezes | (on_rim[links.ends].all(axis=0) & (links.common > 1))
 
 
 def pairs_apart(

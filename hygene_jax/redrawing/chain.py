@@ -29,6 +29,8 @@ _RESIZING = 0.5
 _LONGER, _LONGER_IF_FLAT = 2, 4
 # The regions are surveyed for the critic, and more often for the feedback.
 _PASSES_A_SURVEY, _PASSES_A_READING = 8, 4
+# Flips that change the shape also stir the mesh up, so the critic then counts so many times.
+_SHARPER_IF_FLAT = 1.3
 # Options that are this much less likely than the best are ruled out, as the network's rare classes are.
 _FLOOR = 0.005
 
@@ -121,11 +123,12 @@ class Redrawer:
             if done % _PASSES_A_SURVEY == 0:
                 positions = regions.survey(level, self.critic.scales, rng).positions
             if feedback and done % _PASSES_A_READING == 0:
-                feedback.regions.survey(level, rng)
+                feedback.shape.survey(level, rng)
             share = np.interp(done, (cooling, passes), _SHARES)
             chosen = free & (is_flat | (rng.random(len(free)) < share))
             offers = self.move.offers(Scene(level, copies, positions), chosen, rng)
-            log_odds = offers.log_prior + self.critic.scores(offers, max(1 - done / cooling, 0))
+            sharpness = _SHARPER_IF_FLAT if feedback and is_flat else 1
+            log_odds = offers.log_prior + sharpness * self.critic.scores(offers, max(1 - done / cooling, 0))
             if feedback:
                 log_odds += feedback.log_odds(level, offers, rng)
             log_odds[self._is_barred(level, offers)] = -np.inf

@@ -15,6 +15,7 @@ from hygene_jax.redrawing.portraits import Portrait
 from hygene_jax.redrawing.rare_roles import RareRoleFeedback
 from hygene_jax.redrawing.roles import RoleFeedback
 from hygene_jax.redrawing.servo import Servo
+from hygene_jax.redrawing.tones import ToneFeedback
 
 # Traces under this count as none.
 _FAINT = 1e-4
@@ -36,8 +37,12 @@ class Feedback:
         self, portraits: Sequence[Portrait], level: Level, move: Move, rng: np.random.Generator
     ) -> None:
         self.sizes = stacked([each.histograms["sizes"] for each in portraits])
-        self.regions = RegionFeedback(portraits, level, move.is_flat)
-        self._parts: list[_Part] = [self.regions]
+        self.shape: ToneFeedback | RegionFeedback = (
+            ToneFeedback([each.tones for each in portraits])
+            if move.is_flat
+            else RegionFeedback(portraits, level)
+        )
+        self._parts: list[_Part] = [self.shape]
         self._parts += [HistogramFeedback(portraits, name) for name in move.histograms]
         if not move.is_flat:
             self._parts += [RoleFeedback(portraits, level), RareRoleFeedback(portraits, level)]
@@ -74,8 +79,8 @@ class HistogramFeedback:
 class RegionFeedback:
     """Where regions are too faint, an option gains by joining nodes that lie near; and conversely."""
 
-    def __init__(self, portraits: Sequence[Portrait], level: Level, is_flat: bool) -> None:
-        self._is_flat, traces = is_flat, np.array([each.traces for each in portraits])
+    def __init__(self, portraits: Sequence[Portrait], level: Level) -> None:
+        traces = np.array([each.traces for each in portraits])
         larger = (level.final_nodes / [each.nodes for each in portraits])[:, None]
         # A larger hypergraph has more regions. Of distinct ones, the trace counts all but one.
         first = np.minimum(traces, 1) * (larger > 1)
@@ -85,9 +90,7 @@ class RegionFeedback:
 
     def survey(self, level: Level, rng: np.random.Generator) -> None:
         """Call it before the first pass, and then now and again."""
-        self._positions, traces = regions.survey(
-            level, self._scales, rng, by_size=True, is_flat=self._is_flat
-        )
+        self._positions, traces = regions.survey(level, self._scales, rng, by_size=True)
         error = np.log(self._wanted / np.maximum(traces, _FAINT))
         self._forces = self._servo.force(error * [_WEIGHTS[scale] for scale in self._scales])
 

@@ -11,6 +11,7 @@ from hygene_jax.redrawing import regions
 from hygene_jax.redrawing.counts import HISTOGRAMS, NodeRoles, Tally
 from hygene_jax.redrawing.groups import Groups
 from hygene_jax.redrawing.loads import Loads
+from hygene_jax.redrawing.tones import Tones
 
 # The histograms of a smaller component are mostly chance. Pursuing them only drowns the critic.
 FEWEST_INCIDENCES = 500
@@ -31,6 +32,7 @@ class Portrait(NamedTuple):
     histograms: dict[str, Float[np.ndarray, " marks"]]
     roles: Float[np.ndarray, "some roles"]  # Sorted, so that they say nothing of who is linked to whom.
     traces: Float[np.ndarray, " scales"]  # See `regions`.
+    tones: Float[np.ndarray, " tones"]  # In their place if it is flat; see `tones`.
     groups: Groups | None = None
     loads: Loads | None = None  # If it has more copies than the network tells apart.
 
@@ -44,6 +46,7 @@ class Portrait(NamedTuple):
             "histograms": {name: each.round(7).tolist() for name, each in self.histograms.items()},
             "roles": self.roles.round(3).tolist(),
             "traces": self.traces.round(7).tolist(),
+            "tones": self.tones.round(4).tolist(),
             "groups": self.groups and self.groups.to_json(),
             "loads": self.loads and self.loads.to_json(),
         }
@@ -54,6 +57,7 @@ class Portrait(NamedTuple):
             "histograms": {name: np.array(each) for name, each in value["histograms"].items()},
             "roles": np.array(value["roles"]),
             "traces": np.array(value["traces"]),
+            "tones": np.array(value.get("tones", [])),
             "groups": value.get("groups") and Groups.from_json(value["groups"]),
             "loads": value.get("loads") and Loads.from_json(value["loads"]),
         }
@@ -64,13 +68,12 @@ def portraits_of(level: Level, rng: np.random.Generator, is_flat: bool = False) 
     tally = Tally(level, rng)
     shares = {name: tally.histograms(name).shares for name in HISTOGRAMS}
     roles = np.stack(tally.roles, axis=1)[np.lexsort([*reversed(tally.roles), level.node_graph])]
-    traces = np.mean(
-        [
-            regions.survey(level, regions.SCALES, rng, by_size=True, is_flat=is_flat).traces
-            for _ in range(_SURVEYS)
-        ],
-        axis=0,
-    )
+    traces = tones = np.zeros((level.num_graphs, 0))
+    if is_flat:
+        tones = Tones.of(level).pitches
+    else:
+        surveys = (regions.survey(level, regions.SCALES, rng, by_size=True) for _ in range(_SURVEYS))
+        traces = np.mean([each.traces for each in surveys], axis=0)
     return [
         Portrait(
             len(own),
@@ -79,6 +82,7 @@ def portraits_of(level: Level, rng: np.random.Generator, is_flat: bool = False) 
             {name: np.trim_zeros(each[graph], "b") for name, each in shares.items()},
             own[np.linspace(0, len(own) - 1, min(len(own), MOST_ROLES)).round().astype(int)],
             traces[graph],
+            tones[graph],
         )
         for graph, own in enumerate(np.split(roles, level.node_offsets[1:-1]))
     ]

@@ -19,8 +19,7 @@ SCALES = 1, 3, 12, 48, 192  # Rounds.
 _DIMENSIONS, _VALUES = (16, 64), 200_000
 _KEPT_DIMENSIONS = 12
 _TINY = 1e-12
-# Of the mean over the nodes. In a plain mean, a few tight pockets would pass for regions. A flat
-# hypergraph has none, and its limbs show best in the plain mean.
+# Of the mean over the nodes. In a plain mean, a few tight pockets would pass for regions.
 _POWER = 0.1
 
 Positions = dict[int, Float[np.ndarray, "nodes dimensions"]]
@@ -31,13 +30,7 @@ class Regions(NamedTuple):
     traces: Float[np.ndarray, "graphs scales"]
 
 
-def survey(
-    level: Level,
-    scales: Sequence[int],
-    rng: np.random.Generator,
-    by_size: bool = False,
-    is_flat: bool = False,
-) -> Regions:
+def survey(level: Level, scales: Sequence[int], rng: np.random.Generator, by_size: bool = False) -> Regions:
     """The walk picks among a node's hyperedges evenly, or `by_size` as in the clique expansion."""
     if not scales:
         return Regions({}, np.zeros((level.num_graphs, 0)))
@@ -60,7 +53,7 @@ def survey(
             values = to_nodes @ (to_edges @ values)
         centred = values - (means @ values)[graphs]
         positions[scale], left = centred @ mixing, np.einsum("nd,nd->n", centred, centred)
-        traces[:, place] = means @ left if is_flat else (means @ left**_POWER) ** (1 / _POWER)
+        traces[:, place] = (means @ left**_POWER) ** (1 / _POWER)
     return Regions(positions, traces)
 
 

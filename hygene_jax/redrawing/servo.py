@@ -16,6 +16,7 @@ _TUNING = {
     "purity": (2.0, 0.1),
     "make_up": (2.0, 0.1),
     "traces": (4.0, 0.3),
+    "tones": (3.0, 0.03),
 }
 _STRONGEST = 6.0
 

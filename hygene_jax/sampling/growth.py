@@ -22,6 +22,7 @@ from hygene_jax.hierarchy.expansion import Decision, Expansion, Splits, expand, 
 from hygene_jax.hierarchy.level import Level, sum_by
 from hygene_jax.laws.law import Law
 from hygene_jax.networks.interface import Params, Process
+from hygene_jax.runtime.compilation import quick_options
 
 _PROCESSES: dict[str, Callable[[Settings, Limits], Process]] = {"absorbing": AbsorbingDiffusion, "edm": EDM}
 # A hypergraph of so many batches' rows passes these shapes too quickly to repay their compilation.
@@ -44,7 +45,8 @@ class Grower:
         self.settings, self.census, self._shape = settings, census, shape
         self.process = _PROCESSES[settings.diffusion.kind](settings, census.limits)
         self._sample = jax.jit(
-            lambda params, batch, key: self.process.sample(params, batch, jax.random.wrap_key_data(key))
+            lambda params, batch, key: self.process.sample(params, batch, jax.random.wrap_key_data(key)),
+            compiler_options=quick_options(),
         )
 
     def grow(

@@ -104,9 +104,9 @@ def _portraits(
     is_flat: bool,
     rng: np.random.Generator,
 ) -> list[Portrait]:
-    """Of those that are large enough, among components of like size."""
+    """Of those that are large enough, among components of like size. Any flat one has a shape to show."""
     distinct, copies = zip(*(each.merge_repeats() for each in components), strict=True)
-    fewest = FEWEST_INCIDENCES if len(components) >= _FAMILY else FEWEST_IF_ALONE
+    fewest = 0 if is_flat else FEWEST_INCIDENCES if len(components) >= _FAMILY else FEWEST_IF_ALONE
     is_large = np.array([each.num_incidences >= fewest for each in distinct])
     if not (large := list(itertools.compress(distinct, is_large))):
         return []

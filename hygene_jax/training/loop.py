@@ -39,8 +39,6 @@ class Loop:
         schedule, settings = self.schedule, self.schedule.settings
         losses: list[jax.Array] = []
         examples, since, began = 0, time.monotonic(), time.monotonic() - schedule.seconds
-        if start != schedule.end:
-            logger.info("Compiling the training step, which takes up to a minute the first time")
         with progress_bar("Training", schedule.end, "step", self.journal is not None, start) as bar:
             for step in itertools.takewhile(
                 lambda step: step - 1 != schedule.end, itertools.count(start + 1)
@@ -52,7 +50,7 @@ class Loop:
                 losses.append(loss)
                 examples += int(batch.graphs.real.sum()) * jax.process_count()
                 if step == start + 1:
-                    bar.unpause()  # Compiling says nothing about the time left.
+                    bar.unpause()  # The wait for the first batch says nothing about the time left.
                 bar.total = schedule.end
                 bar.update()
                 if step % settings.log_every == 0 or step == schedule.end:

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import logging
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import jax
 import numpy as np
@@ -14,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from hygene_jax.attributes import model as attributes
 from hygene_jax.attributes import schema
 from hygene_jax.batching.chunks import BatchMaker
+from hygene_jax.batching.packing import map_arrays
 from hygene_jax.batching.stream import stream_batches
 from hygene_jax.checkpoints import Checkpoints, load_checkpoint
 from hygene_jax.config.settings import MAY_CHANGE, Settings
@@ -35,7 +37,7 @@ from hygene_jax.training.guidance import learn_guidance
 from hygene_jax.training.journal import Journal
 from hygene_jax.training.loop import Loop
 from hygene_jax.training.schedule import Schedule
-from hygene_jax.training.step import TrainState, batches_to_fill, initial_state, make_step, to_devices
+from hygene_jax.training.step import TrainState, batches_to_fill, compiled, initial_state, make_step
 from hygene_jax.training.validation import Validator
 from hygene_jax.workdir import CHECKPOINTS, Workdir, claim, list_names, open_workdir
 
@@ -127,19 +129,21 @@ def _train_in(
         Validator(dataset, survey, grower),
         Checkpoints(workdir),
     )
-    create = functools.partial(initial_state, grower.process, settings)
-
-    template = jax.eval_shape(create, validator.example)
+    create = jax.jit(functools.partial(initial_state, grower.process, settings), compiler_options=_RUN_ONCE)
+    template = create.eval_shape(validator.example)
     restored = checkpoints.restore_latest(
         template | {"averaged": template["params"]}, functools.partial(stored.fitted_to, names)
     )
-    start, state = restored or (
-        0,
-        jax.device_get(jax.jit(create, compiler_options=_RUN_ONCE)(validator.example)),
-    )
+    start, given = restored or (0, {})
     if teacher and not restored:
         params = _weights_of(teacher, names, template["params"])
-        state |= {"params": params, "averages": [params] * len(state["averages"])}
+        given = {"params": params, "averages": [params] * len(template["averages"])}
+
+    def first_state() -> TrainState:
+        state = given if restored else jax.device_get(create(validator.example)) | given
+        validator.prepare(state["params"])
+        return TrainState(params=state["params"], averages=state["averages"], optimizer=state["optimizer"])
+
     largest = max(part.hypergraph.num_incidences for part in parts)
     # A format-1 checkpoint has no notes, and always had a fixed length.
     fixed = Schedule(dataclasses.replace(settings.train, steps=steps_planned if restored else 0)).state
@@ -160,7 +164,7 @@ def _train_in(
         workdir.path,
         start,
         f"{len(parts):,}",
-        f"{sum(leaf.size for leaf in jax.tree.leaves(state['params'])):,}",
+        f"{sum(leaf.size for leaf in jax.tree.leaves(template['params'])):,}",
         jax.device_count(),
         survey.per_step,
         survey.shape.rows,
@@ -170,16 +174,23 @@ def _train_in(
         logger.info("Laws that every sample will keep: %s", "; ".join(Lawbook.of(census).in_words()))
     has_steps_left = start != schedule.end
     workers = settings.train.workers_per_device or idle_cores
-    with StopSignals() as stop:
-        with (
-            contextlib.closing(Journal(workdir, start)) if is_lead else contextlib.nullcontext() as journal,
-            stream_batches(parts, settings, survey, devices, start, workers) as batches,
-        ):
-            loop = Loop(schedule, checkpoints, stored.note_of(names), validator, journal, stop)
-            state = TrainState(
-                params=state["params"], averages=state["averages"], optimizer=state["optimizer"]
-            )
-            loop.run(make_step(grower.process, settings), to_devices(state), start, batches)
+    with contextlib.ExitStack() as stack:
+        feeding = stack.enter_context(contextlib.ExitStack())
+        if has_steps_left:
+            batches = feeding.enter_context(stream_batches(parts, settings, survey, devices, start, workers))
+            logger.info("Compiling the training step, which takes up to a minute the first time")
+            axes = len(devices), survey.per_step
+            example = map_arrays(lambda each: np.broadcast_to(each, axes + each.shape), validator.example)
+            with ThreadPoolExecutor(1) as pool:  # One compilation keeps little more than one core busy.
+                state = pool.submit(first_state)
+                train_step = compiled(make_step(grower.process, settings), template, example)
+        # Until here there was nothing to save, so a signal could end the process at once.
+        stop = stack.enter_context(StopSignals())
+        with feeding:
+            journal = feeding.enter_context(contextlib.closing(Journal(workdir, start))) if is_lead else None
+            if has_steps_left:
+                loop = Loop(schedule, checkpoints, stored.note_of(names), validator, journal, stop)
+                loop.run(train_step, state.result(), start, batches)
         if is_lead:
             stop.unless_stopped(lambda: attributes.fit(dataset.as_read, settings, workdir))
         verdict = stop.unless_stopped(

@@ -13,6 +13,7 @@ from hygene_jax.batching.batch import Batch
 from hygene_jax.batching.packing import Shape
 from hygene_jax.config.settings import Settings, TrainSettings
 from hygene_jax.networks.interface import Params, Process
+from hygene_jax.runtime.compilation import quick_options
 
 _AXIS = "devices"
 # Early on an average reaches back over about one step in this many, so that it forgets the initial weights.
@@ -96,14 +97,9 @@ def batches_to_fill(platform: str, settings: Settings, shape: Shape, workers: in
     return max(workers * _ENTRIES_A_WORKER // (shape.rows + shape.incidences), 1)
 
 
-def on_all_devices(function: Callable[..., Any], **options: Any) -> Callable[[Any, Any, Any], Any]:
+def on_all_devices(function: Callable[..., Any], **options: Any) -> Any:
     """Only the batch has a device axis, so a checkpoint does not depend on the number of devices."""
     return jax.pmap(function, _AXIS, in_axes=(None, 0, None), out_axes=None, **options)
-
-
-def to_devices(state: TrainState) -> TrainState:
-    """Placed as a step's result is, so that the first step is not traced apart from the others."""
-    return on_all_devices(lambda state, *_: state)(state, np.zeros(jax.local_device_count()), 0)
 
 
 def make_step(process: Process, settings: Settings) -> TrainStep:
@@ -126,3 +122,8 @@ def make_step(process: Process, settings: Settings) -> TrainStep:
         return TrainState(params=params, averages=averages, optimizer=optimizer_state), loss
 
     return on_all_devices(train_step, donate_argnums=0)
+
+
+def compiled(step: Any, state: TrainState, batch: Batch) -> TrainStep:
+    """For arguments of these shapes."""
+    return step.lower(state, batch, Moment(np.int32(0), np.float32(0))).compile(quick_options())

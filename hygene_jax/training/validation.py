@@ -17,12 +17,13 @@ from hygene_jax.batching.chunks import BatchMaker, Survey
 from hygene_jax.batching.packing import batch_at
 from hygene_jax.config.settings import Settings
 from hygene_jax.datasets.holdout import Components, Dataset
-from hygene_jax.evaluation import comparison, drawing, metrics, validity
+from hygene_jax.evaluation import metrics, validity
 from hygene_jax.evaluation.profile import profiles
 from hygene_jax.hypergraph import Hypergraph, disjoint_union
 from hygene_jax.laws.law import LawlessError
 from hygene_jax.networks.interface import Params
 from hygene_jax.runtime import distributed
+from hygene_jax.runtime.compilation import quick_options
 from hygene_jax.runtime.progress import progress_bar
 from hygene_jax.sampling.growth import Grower
 from hygene_jax.sampling.guidance import Guidance
@@ -49,7 +50,8 @@ class Validator:
         self._batches = [batch_at(chunk, index) for index in range(_LOSS_BATCHES)]
         self.example = self._batches[0]
         self._loss = jax.jit(
-            lambda params, batch, seed: grower.process.loss(params, batch, jax.random.key(seed))
+            lambda params, batch, seed: grower.process.loss(params, batch, jax.random.key(seed)),
+            compiler_options=quick_options(),
         )
         validated = [dataset.hypergraphs[index] for index in dataset.validated]
         self._wanted = representatives(validated, self._settings.train.validation_samples)
@@ -57,6 +59,10 @@ class Validator:
         self._wishes = [Wish([part.num_nodes for part in each], class_of[id(each)]) for each in self._wanted]
         self._reference = _joined(self._wanted[: len(validated)])
         self._period = math.ceil(sum(map(_incidences, self._wanted)) / _INCIDENCES_A_VALIDATION)
+
+    def prepare(self, params: Params) -> None:
+        """Compiles the loss."""
+        self._loss(params, self.example, 0)
 
     def loss(self, params: Params) -> float:
         return float(np.mean([self._loss(params, batch, index) for index, batch in enumerate(self._batches)]))
@@ -69,6 +75,11 @@ class Validator:
 
     def leave_results(self, params: Params, guidance: Guidance, workdir: Workdir) -> list[str]:
         """Returns a verdict on the samples, to the lead process."""
+        from hygene_jax.evaluation import (
+            comparison,
+            drawing,
+        )  # Slow imports, which would delay the first step.
+
         samples, family = self._samples(params, guidance), self._settings.data.synthetic
         if jax.process_index() > 0:
             return []

@@ -1,6 +1,7 @@
 """The default process: its rules, its distributions and its sampler."""
 
 import collections
+import dataclasses
 import functools
 
 import jax
@@ -16,7 +17,7 @@ from hygene_jax.absorbing.constraints import CONSTRAINTS, Constraint, allowed_cl
 from hygene_jax.absorbing.division import Bounds, Division
 from hygene_jax.absorbing.process import AbsorbingDiffusion
 from hygene_jax.absorbing.revealing import reveal_some
-from hygene_jax.absorbing.situation import ALONE
+from hygene_jax.absorbing.situation import ALONE, Outcomes
 from hygene_jax.batching.batch import to_batch
 from hygene_jax.datasets.census import Census, Limits
 from hygene_jax.errors import UserError
@@ -198,6 +199,36 @@ def test_the_sampler_recovers_a_known_distribution_from_its_ideal_denoiser():
     counts = np.bincount(outcomes(state) @ [3, 1], minlength=9).reshape(3, 3)
     assert calls == 2 and not counts[joint == 0].any()
     assert stats.chisquare(counts[joint > 0], copies * joint[joint > 0]).pvalue > 0.01
+
+
+def test_what_follows_from_a_neighbour_is_drawn_before_what_follows_from_afar():
+    """A hub's six hyperedges all go to one of its children, but each can see only the two beside it."""
+    copies, spokes = 50, 6
+    star = Hypergraph.from_hyperedges([0, 1 + leaf] for leaf in range(spokes))
+    level, budgets = Level.finest([star] * copies), np.tile([2] + [1] * spokes, copies)
+    splits = Splits(budgets, np.ones_like(budgets), np.ones(spokes * copies, int))
+    level = dataclasses.replace(level, node_budgets=budgets)
+    expansion = expand(level, splits, SMOKE.coarsening, np.random.default_rng(0))
+    table, process = (
+        to_batch(expansion, Decision.blank(expansion), SMOKE),
+        AbsorbingDiffusion(SMOKE, Limits()),
+    )
+    batch = jax.tree.map(jnp.asarray, in_one_batch(table, snug(table, partners=0)))
+    leads = np.flatnonzero(batch.incidences.twin > np.arange(3 * spokes * copies)).reshape(copies, spokes)
+
+    @jax.jit
+    def step(state, calls):
+        known = jnp.where(state.hidden["side"][leads], 0, 2 * state.known.kept[leads] - 1)
+        beside = jnp.pad(known, [(0, 0), (1, 1)])
+        lean = jnp.zeros(len(state.known.kept)).at[leads].set(9 * (beside[:, 2:] + beside[:, :-2]))
+        logits = Outcomes(alone=lean, twin_alone=-lean, both=0 * lean - 99).stacked()
+        belief, s = Choice(logits, jnp.ones(logits.shape, bool)), process.situation(batch, state)
+        return reveal_some(process.variables[0], s, belief, calls, jax.random.key(calls))
+
+    state, calls = process.all_hidden(batch), 0
+    while state.hidden["side"][leads].any():
+        state, calls = step(state, calls), calls + 1
+    assert set(np.asarray(state.known.kept)[leads].sum(axis=1)) == {0, spokes}
 
 
 def test_a_hyperedge_is_kept_from_repeating_any_sibling_however_many_there_are():

@@ -50,6 +50,17 @@ def test_packing_keeps_every_entry_and_its_links():
         check_indices(batch_at(packed.batches, index))
 
 
+@pytest.mark.parametrize(("config", "least", "most"), [("tree", 0.15, 0.35), ("tree:paper", 0, 0)])
+def test_the_default_also_learns_from_examples_without_the_eigenvectors_that_large_levels_lack(
+    config, least, most
+):
+    rng = np.random.default_rng(0)
+    maker = BatchMaker(parts_of(synthetic.generate("tree", 8, rng)), settings_of(config))
+    graphs = maker.chunk(maker.survey()._replace(chunk=8), rng).graphs
+    has_spectrum = graphs.real & (graphs.coarse_nodes > 8)
+    assert least <= np.mean(graphs.eigenvalues[has_spectrum, 0] == 0) <= most
+
+
 def test_padding_spreads_its_indices_so_that_scatters_do_not_collide():
     batch = in_one_batch(table_of([Hypergraph.from_hyperedges([[0, 1]])]), SHAPE)
     padding = ~batch.incidences.real

@@ -185,6 +185,17 @@ def test_greedy_matching_equals_the_sequential_walk(seed):
     assert matching.greedy_matching(pairs, 40).T.tolist() == expected
 
 
+def test_coarse_planar_graphs_have_few_triangles_that_are_not_faces():
+    rng, settings = np.random.default_rng(0), SMOKE.with_births("pairs").coarsening
+    originals = [Original.of(each, settings) for each in synthetic.generate("planar_graph", 16, rng)]
+    crowded = [
+        np.mean(LinkGraph.of(step.fine.union).common > 2)
+        for step in coarsen(originals, settings, rng)
+        if step.fine.node_counts.min() > 10
+    ]
+    assert np.mean(crowded[1:]) < crowded[0]
+
+
 def test_perturbation_adds_about_half_of_the_pairs_three_hops_apart():
     example = examples_of(assorted(0)[:1] * 20, config=settings_of("tree:paper"))[0]
     expansion = example.expansion

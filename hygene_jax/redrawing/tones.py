@@ -1,0 +1,67 @@
+"""The *tones* of a flat hypergraph: the lowest eigenvalues of a random walk on it, times its nodes.
+
+They tell a round sheet from a long one, and count and measure a surface's limbs, however fine the mesh.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+from scipy import linalg, sparse
+from scipy.sparse.linalg import eigsh
+
+from hygene_jax.hierarchy.level import Level
+from hygene_jax.hierarchy.spectra import clique_expansion
+from hygene_jax.redrawing.counts import Tally
+from hygene_jax.redrawing.offers import LogOdds, Offers
+from hygene_jax.redrawing.servo import Servo
+
+COUNT = 12  # Fewer than the nodes of any component that is redrawn.
+_DENSE_NODES = 200
+_LOWEST_PITCH = 1e-6  # With the laws off, a sample may have fallen apart.
+
+
+class Tones(NamedTuple):
+    pitches: Float[np.ndarray, "graphs tones"]
+    modes: Float[np.ndarray, "nodes tones"]  # Their squares, weighted by degree, add up to the nodes.
+
+    @classmethod
+    def of(cls, level: Level) -> Tones:
+        union, scale = level.union, np.maximum(level.union.degrees, 1) ** -0.5
+        whole = sparse.csr_array(clique_expansion(union).laplacian(union.num_nodes) * scale * scale[:, None])
+        spans = map(slice, level.node_offsets[:-1], level.node_offsets[1:], strict=True)
+        values, vectors = zip(*(_lowest(whole[span, span]) for span in spans), strict=True)
+        return cls(
+            np.maximum(np.array(values) * level.node_counts[:, None], _LOWEST_PITCH),
+            np.vstack(vectors) * (scale * np.sqrt(level.node_counts)[level.node_graph])[:, None],
+        )
+
+
+def _lowest(laplacian: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Without the constant mode. Flat graphs factorise with little fill, so inverting is quick."""
+    if (count := laplacian.shape[0]) <= _DENSE_NODES:
+        return linalg.eigh(laplacian.toarray(), subset_by_index=(1, COUNT))
+    values, vectors = eigsh(laplacian, COUNT + 1, sigma=-0.1 / count, tol=1e-4, rng=0)
+    order = np.argsort(values)[1:]
+    return values[order], vectors[:, order]
+
+
+class ToneFeedback:
+    """Where a tone is too low, a diagonal gains by crossing the slope of its mode; and conversely."""
+
+    def __init__(self, wanted: Sequence[np.ndarray]) -> None:
+        self._wanted, self._servo = np.array(wanted), Servo("tones")
+
+    def survey(self, level: Level, rng: np.random.Generator) -> None:
+        """Call it before the first pass, and then now and again."""
+        self._now = Tones.of(level)
+        self._forces = self._servo.force(np.log(self._wanted / self._now.pitches))
+
+    def log_odds(self, tally: Tally, offers: Offers) -> LogOdds:
+        level, (one, other) = tally.level, np.moveaxis(self._now.modes[offers.nodes], 2, 0)
+        graphs, weight = level.edge_graph[offers.edge], 1 - 1 / level.union.sizes.max()
+        eigenvalues = (self._now.pitches / level.node_counts[:, None])[graphs, None]
+        # To first order, the nodes times the change that the link makes to each tone's logarithm.
+        rises = weight * (one - other) ** 2 / eigenvalues - one**2 - other**2
+        return np.einsum("pot,pt->po", rises, self._forces[graphs])
