@@ -16,6 +16,7 @@ from hygene_jax.defaults import generator_config
 def get_config():
     config = generator_config("smoke", {})
     config.update_from_flattened_dict({"model.layers": 1, "model.width": 8, "train.steps": 20})
+    config.train.validation_samples = 2
     return config
 """
 

@@ -17,20 +17,19 @@ _TIE = 1e-3
 
 
 def reveal_some(variable: Variable, s: Situation, belief: Any, rounds_done: Array, key: Array) -> State:
-    """Certain entries go at once. Of the others that clash, the least doubtful goes in the round after.
-
-    The network sees only a few hops. An entry that follows from a distant one looks doubtful until those
-    between them are known, and would be drawn wrong. But a crowd that would take too long must hurry.
-    """
+    """Certain entries go at once. Of those that clash one goes at a time, unless that would take too long."""
     value_key, lots_key, withhold_key = jax.random.split(key, 3)
     is_open, count = s.open[variable.name], len(s.is_edge)
     value, doubt = variable.draw(s, belief, value_key)
     lots, rounds_left = uniform(lots_key, len(is_open)), jnp.maximum(variable.rounds - rounds_done, 1)
-    order, waits = jnp.where(doubt > 0, doubt + _TIE * lots, 0), jnp.zeros_like(is_open)
+    order, waits = _turns(s, doubt, lots), jnp.zeros_like(is_open)
     for clash in variable.clashes(s):
-        takes_part, place = clash.applies & take(is_open, clash.entry), take(order, clash.entry)
-        is_next = is_group_minimum(jnp.where(takes_part, place, jnp.inf), clash.group, count)
-        contends = takes_part & (place > 0)
+        takes_part = clash.applies & take(is_open, clash.entry)
+        turn = jnp.where(takes_part, take(order, clash.entry), jnp.inf)
+        is_next, contends = (
+            is_group_minimum(turn, clash.group, count),
+            takes_part & take(doubt > 0, clash.entry),
+        )
         is_crowded = group_total(contends, clash.group, count) > rounds_left
         hurries = is_crowded & (take(lots, clash.entry) < _share_of_a_crowd(rounds_done, variable.rounds))
         waits |= group_sum(contends & ~is_next & ~hurries, clash.entry, len(is_open)) > 0
@@ -40,6 +39,17 @@ def reveal_some(variable: Variable, s: Situation, belief: Any, rounds_done: Arra
     value = jnp.where(is_given, variable.truth(s, s.batch.decision), value)
     state = variable.reveal(s, value, jnp.where(is_given.any(), is_given, goes))
     return state._replace(known=variable.conclude(s, state.known))
+
+
+def _turns(s: Situation, doubt: Array, lots: Array) -> Array:
+    """Of entries that clash, the lowest goes next.
+
+    With births most entries follow from a neighbour's, and the network sees only a few hops. So the least
+    doubtful goes, and none until the certain ones are known. Other data does better in random order.
+    """
+    if s.has_births:
+        return jnp.where(doubt > 0, doubt + _TIE * lots, 0)
+    return jnp.where(doubt > 0, lots, jnp.inf)
 
 
 def _share_of_a_crowd(done: Array, rounds: int) -> Array:

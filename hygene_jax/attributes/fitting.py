@@ -13,6 +13,7 @@ from hygene_jax.attributes.frames import Piece, grouped, shape_of
 from hygene_jax.config.settings import TrainSettings
 from hygene_jax.errors import UserError
 from hygene_jax.networks.interface import Params
+from hygene_jax.runtime.compilation import quick_options
 from hygene_jax.runtime.progress import progress_bar
 from hygene_jax.training.schedule import Schedule
 from hygene_jax.training.step import make_optimizer
@@ -51,20 +52,20 @@ def train(task: Task, pieces: Sequence[Piece], most_steps: int, rng: np.random.G
         prepared = functools.cache(lambda index: task.prepare(groups[index], shape))
         return lambda index: task.example(prepared(index % len(groups)), is_held, rng)
 
-    @jax.jit
+    quickly = functools.partial(jax.jit, compiler_options=quick_options())
+
+    @quickly
     def update(params: Params, state: optax.OptState, example: Any, rate: Array) -> tuple[Params, Any]:
         updates, state = optimizer.update(jax.grad(task.loss)(params, example), state, params)
         return optax.apply_updates(params, optax.tree.scale(rate, updates)), state
 
-    examples, loss = source(seen, False), jax.jit(task.loss)
+    examples, loss = source(seen, False), quickly(task.loss)
     validation = list(map(source(held, True), range(min(_VALIDATION_DRAWS, settings.steps))))
-    params = jax.jit(task.init)(jax.random.key(rng.integers(2**31)), validation[0])
+    params = quickly(task.init)(jax.random.key(rng.integers(2**31)), validation[0])
     state, best, best_step = jax.jit(optimizer.init)(params), None, 0
     with progress_bar(f"learning {task.title}", settings.steps, "step") as bar:
         for step in range(1, settings.steps + 1):
-            params, state = update(
-                params, state, examples(step), np.float32(settings.learning_rate * schedule.rate(step - 1))
-            )
+            params, state = update(params, state, examples(step), np.float32(schedule.rate(step - 1)))
             if step == 1:
                 bar.unpause()  # Compiling says nothing about the time left.
             bar.update()

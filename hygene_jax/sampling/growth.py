@@ -27,7 +27,7 @@ from hygene_jax.runtime.compilation import quick_options
 _PROCESSES: dict[str, Callable[[Settings, Limits], Process]] = {"absorbing": AbsorbingDiffusion, "edm": EDM}
 # A hypergraph of so many batches' rows passes these shapes too quickly to repay their compilation.
 _LARGE, _SKIPPED_DOUBLINGS = 8, (1, 3)
-_BATCHES_AT_ONCE = 4
+BATCHES_AT_ONCE = 4  # A small batch keeps only one core or device busy.
 
 
 class Stage(NamedTuple):
@@ -143,8 +143,8 @@ class Grower:
                 self._sample(weights[index % len(weights)], batch_at(packed.batches, index), keys[index])
             )
 
-        # A small batch keeps only one core or device busy. The first goes alone, as it may have to compile.
-        with concurrent.futures.ThreadPoolExecutor(max(len(weights), _BATCHES_AT_ONCE)) as pool:
+        # The first goes alone, as it may have to compile.
+        with concurrent.futures.ThreadPoolExecutor(max(len(weights), BATCHES_AT_ONCE)) as pool:
             running = [decided(0), *pool.map(decided, range(1, len(keys)))]
         decision, finite = jax.tree.map(lambda *parts: np.stack(parts).ravel(), *running)
         if not finite.all():

@@ -43,7 +43,7 @@ class Loop:
             for step in itertools.takewhile(
                 lambda step: step - 1 != schedule.end, itertools.count(start + 1)
             ):
-                batch, rate = next(batches), settings.learning_rate * schedule.rate(step - 1)
+                batch, rate = next(batches), schedule.rate(step - 1)
                 state, loss = train_step(state, batch, Moment(np.int32(step - 1), np.float32(rate)))
                 # Looking one step back keeps the device busy, and its queue short.
                 _check_finite(losses[-1:], step - 1)
@@ -72,10 +72,8 @@ class Loop:
 
     def _take_stock(self, step: int, state: TrainState, stops: bool) -> None:
         _check_finite(jax.tree.leaves(state), step)
-        state, settings = (
-            jax.tree.map(np.array, state),
-            self.schedule.settings,
-        )  # The next step overwrites it.
+        state = jax.tree.map(np.array, state)  # The next step overwrites it.
+        settings = self.schedule.settings
         averaged, loss, is_best = state["averages"][0], None, False
         if self.schedule.is_scored(step):
             loss, averaged = min(

@@ -11,7 +11,8 @@ from hygene_jax.config.settings import TrainSettings
 # The loss is measured four times in each doubling of the steps: memorising can begin early.
 _SCORES_A_DOUBLING, _SHORTEST_GAP, _LONGEST_GAP = 4, 64, 1024
 # Stalled: the last two doublings took less than this share off the loss. Over one, noise would decide.
-_STALLED = 0.02
+# With births most of the loss is chance, and hardly shows the rare slips that tear a sample.
+_STALLED, _STALLED_WITH_BIRTHS = 0.02, 0.005
 # A large component has many levels to learn, and a noisy loss. It has neither stalled nor begun to memorise
 # before a step for each of its incidences, up to the second figure. Nothing has stalled before the first.
 _LEAST_PATIENCE, _MOST_PATIENCE = 1024, 4096
@@ -28,6 +29,7 @@ _FALL = 0.5
 class Schedule:
     settings: TrainSettings
     incidences: int = 0  # Of the largest component.
+    has_births: bool = False
     # What a checkpoint keeps of it.
     losses: list[tuple[int, float]] = dataclasses.field(default_factory=list)
     fall_from: float | None = None
@@ -43,7 +45,7 @@ class Schedule:
         return {
             key: value
             for key, value in dataclasses.asdict(self).items()
-            if key not in ("settings", "incidences")
+            if key not in ("settings", "incidences", "has_births")
         }
 
     @property
@@ -51,13 +53,13 @@ class Schedule:
         return min((loss for _, loss in self.losses), default=math.inf)
 
     def rate(self, done: int) -> float:
-        """The share of the learning rate after so many steps: a linear rise, a plateau and a linear fall."""
+        """The learning rate after so many steps: a linear rise, a plateau and a linear fall."""
         falling = (
             1
             if self.end is None or self.fall_from is None
             else (self.end - done) / max(self.end - self.fall_from, 1)
         )
-        return min((done + 1) / (self.settings.warmup + 1), falling, 1)
+        return self.settings.learning_rate * min((done + 1) / (self.settings.warmup + 1), falling, 1)
 
     def is_scored(self, step: int, shortest_gap: int = _SHORTEST_GAP) -> bool:
         gap = min(max(2 ** (step.bit_length() - 1) // _SCORES_A_DOUBLING, shortest_gap), _LONGEST_GAP)
@@ -78,7 +80,8 @@ class Schedule:
             self._fall(step)
 
     def _has_stalled(self, step: int) -> bool:
-        is_flat = self.best >= (1 - _STALLED) * self._best_until(step / 4)
+        least_gain = _STALLED_WITH_BIRTHS if self.has_births else _STALLED
+        is_flat = self.best >= (1 - least_gain) * self._best_until(step / 4)
         return is_flat and step >= _LEAST_PATIENCE
 
     def _best_until(self, step: float) -> float:

@@ -102,6 +102,11 @@ def on_all_devices(function: Callable[..., Any], **options: Any) -> Any:
     return jax.pmap(function, _AXIS, in_axes=(None, 0, None), out_axes=None, **options)
 
 
+def to_devices(state: TrainState) -> TrainState:
+    """Placed as a step's result is, so that the first step is not traced apart from the others."""
+    return on_all_devices(lambda state, *_: state)(state, np.zeros(jax.local_device_count()), 0)
+
+
 def make_step(process: Process, settings: Settings) -> TrainStep:
     """A step writes its result over the state that it is given."""
     optimizer = make_optimizer(settings.train)
@@ -125,5 +130,7 @@ def make_step(process: Process, settings: Settings) -> TrainStep:
 
 
 def compiled(step: Any, state: TrainState, batch: Batch) -> TrainStep:
-    """For arguments of these shapes."""
+    """For arguments of these shapes. Over several processes pmap can compile only at its first call."""
+    if jax.process_count() > 1:
+        return step
     return step.lower(state, batch, Moment(np.int32(0), np.float32(0))).compile(quick_options())

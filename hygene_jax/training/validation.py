@@ -7,6 +7,7 @@ import logging
 import math
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import jax
@@ -25,7 +26,7 @@ from hygene_jax.networks.interface import Params
 from hygene_jax.runtime import distributed
 from hygene_jax.runtime.compilation import quick_options
 from hygene_jax.runtime.progress import progress_bar
-from hygene_jax.sampling.growth import Grower
+from hygene_jax.sampling.growth import BATCHES_AT_ONCE, Grower
 from hygene_jax.sampling.guidance import Guidance
 from hygene_jax.sampling.planning import Wish
 from hygene_jax.sampling.sampler import Sampler
@@ -65,7 +66,11 @@ class Validator:
         self._loss(params, self.example, 0)
 
     def loss(self, params: Params) -> float:
-        return float(np.mean([self._loss(params, batch, index) for index, batch in enumerate(self._batches)]))
+        def of_batch(index: int) -> float:
+            return float(self._loss(params, self._batches[index], index))
+
+        with ThreadPoolExecutor(BATCHES_AT_ONCE) as pool:
+            return float(np.mean(list(pool.map(of_batch, range(len(self._batches))))))
 
     def distances(self, params: Params, step: int) -> dict[str, float]:
         """Between some samples and the held-out data; none unless those are due."""

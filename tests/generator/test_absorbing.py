@@ -18,6 +18,7 @@ from hygene_jax.absorbing.division import Bounds, Division
 from hygene_jax.absorbing.process import AbsorbingDiffusion
 from hygene_jax.absorbing.revealing import reveal_some
 from hygene_jax.absorbing.situation import ALONE, Outcomes
+from hygene_jax.absorbing.variables import Side
 from hygene_jax.batching.batch import to_batch
 from hygene_jax.datasets.census import Census, Limits
 from hygene_jax.errors import UserError
@@ -209,10 +210,8 @@ def test_what_follows_from_a_neighbour_is_drawn_before_what_follows_from_afar():
     splits = Splits(budgets, np.ones_like(budgets), np.ones(spokes * copies, int))
     level = dataclasses.replace(level, node_budgets=budgets)
     expansion = expand(level, splits, SMOKE.coarsening, np.random.default_rng(0))
-    table, process = (
-        to_batch(expansion, Decision.blank(expansion), SMOKE),
-        AbsorbingDiffusion(SMOKE, Limits()),
-    )
+    table = to_batch(expansion, Decision.blank(expansion), SMOKE)
+    process = AbsorbingDiffusion(SMOKE.with_births("pairs"), Limits())
     batch = jax.tree.map(jnp.asarray, in_one_batch(table, snug(table, partners=0)))
     leads = np.flatnonzero(batch.incidences.twin > np.arange(3 * spokes * copies)).reshape(copies, spokes)
 
@@ -223,11 +222,13 @@ def test_what_follows_from_a_neighbour_is_drawn_before_what_follows_from_afar():
         lean = jnp.zeros(len(state.known.kept)).at[leads].set(9 * (beside[:, 2:] + beside[:, :-2]))
         logits = Outcomes(alone=lean, twin_alone=-lean, both=0 * lean - 99).stacked()
         belief, s = Choice(logits, jnp.ones(logits.shape, bool)), process.situation(batch, state)
-        return reveal_some(process.variables[0], s, belief, calls, jax.random.key(calls))
+        return reveal_some(Side(SMOKE), s, belief, calls, jax.random.key(calls))
 
-    state, calls = process.all_hidden(batch), 0
-    while state.hidden["side"][leads].any():
-        state, calls = step(state, calls), calls + 1
+    state = process.all_hidden(batch)
+    state.phase["side"] = batch.rows.real
+    for calls in range(spokes):
+        state = step(state, calls)
+    assert not state.hidden["side"][leads].any()
     assert set(np.asarray(state.known.kept)[leads].sum(axis=1)) == {0, spokes}
 
 

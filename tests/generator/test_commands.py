@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import hygene_jax
-from hygene_jax import Hypergraph, UserError
+from hygene_jax import Hypergraph, UserError, defaults
 from hygene_jax.checkpoints import load_weights
 from hygene_jax.config import config_name, load_config
 from hygene_jax.config.settings import Settings
@@ -259,6 +259,7 @@ def test_every_shipped_config_is_valid_by_name_and_by_path(name, preset):
 def test_the_example_in_the_readme_runs(tmp_path, monkeypatch):
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(defaults._PRESETS, "smoke", defaults._PRESETS["smoke"] | TINY | {"train.steps": 4})
     names = {}
     exec(code, names)
     assert all(map(is_disc, names["samples"])) and max(each.degrees.max() for each in names["samples"]) == 3
