@@ -1,6 +1,7 @@
 """Finding laws, and keeping them whatever the network says."""
 
 import collections
+import dataclasses
 import itertools
 
 import numpy as np
@@ -14,6 +15,7 @@ from hygene_jax.errors import UserError
 from hygene_jax.evaluation import validity
 from hygene_jax.hierarchy.births import splitting_apart
 from hygene_jax.hierarchy.expansion import Decision, Splits, expand, refine
+from hygene_jax.hierarchy.level import Level
 from hygene_jax.hierarchy.links import LinkGraph
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.copies import mended_copies
@@ -269,6 +271,23 @@ def test_closure_under_subsets_is_found_and_kept(name, smallest, scale):
     assert closure(sample.hyperedges(), smallest) == set(map(tuple, sample.hyperedges()))
     assert abs(sample.num_edges - wanted) <= 0.02 * wanted and validity.is_connected(sample)
     assert sample.degrees.max() <= census.limits.max_degree
+
+
+@pytest.mark.parametrize("node", range(4))
+def test_a_split_that_leaves_hyperedges_of_three_is_made_a_planar_graph_again(node):
+    rng, level = (
+        np.random.default_rng(0),
+        Level.finest([synthetic.planar_graph(np.random.default_rng(0), 12)]),
+    )
+    children = 1 + (np.arange(12) == node)
+    splits = Splits(children, np.ones(12, int), np.ones(level.union.num_edges, int))
+    level = dataclasses.replace(level, node_budgets=children)
+    expansion = expand(level, splits, Settings().with_births("pairs").coarsening, rng)
+    kept = ~expansion.is_newborn[expansion.candidates.union.owners]
+    grown, splits = refine(expansion, Decision.blank(expansion)._replace(kept=kept))
+    assert grown.union.sizes.max() == 3
+    lawful = PlanarLaw([]).take_back(expansion, grown, splits, rng)[0].union
+    assert PlanarLaw.holds(lawful) and validity.is_connected(lawful)
 
 
 def test_the_holes_of_a_planar_graph_are_filled_before_its_outside():
