@@ -31,12 +31,14 @@ def costs(checkout: Path) -> dict[str, float]:
             running = pool.submit(runs.run, "train", "--config=configs/tree.py", f"--workdir={workdir}")
             first, second = (_seconds_until(workdir, step, running, time.time()) for step in (EARLY, LATER))
         training, pace = running.result(), second / (LATER - EARLY)
+        closing = time.time() - (workdir / "metrics.jsonl").stat().st_mtime
         lines = [json.loads(line) for line in (workdir / "metrics.jsonl").read_text().splitlines()]
         found = {
             "the README's training, seconds": training.seconds,
             "its steps": max(line["step"] for line in lines),
             "milliseconds a step, with validation": 1000 * pace,
             "seconds to the first step": first - EARLY * pace,
+            "seconds after the last line of metrics": closing,
         }
         for flags in ("--count=1", "--count=1024", "--count=1 --nodes=100000"):
             cost = runs.run(

@@ -133,7 +133,7 @@ class PlanarLaw(Law):
     def take_back(
         self, expansion: Expansion, level: Level, splits: Splits, rng: np.random.Generator
     ) -> tuple[Level, Splits]:
-        """Where a level is a planar graph no more, its splits are fitted to one drawing of the level before."""
+        """Where a level is no planar graph, its splits are fitted to one drawing of the level before."""
         # A pair that no birth joins is kept connected by a hyperedge of three.
         has_triples = np.bincount(level.edge_graph, level.union.sizes > 2, level.num_graphs) > 0
         broken = [

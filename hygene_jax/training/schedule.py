@@ -11,8 +11,7 @@ from hygene_jax.config.settings import TrainSettings
 # The loss is measured four times in each doubling of the steps: memorising can begin early.
 _SCORES_A_DOUBLING, _SHORTEST_GAP, _LONGEST_GAP = 4, 64, 1024
 # Stalled: the last two doublings took less than this share off the loss. Over one, noise would decide.
-# With births most of the loss is chance, and hardly shows the rare slips that tear a sample.
-_STALLED, _STALLED_WITH_BIRTHS = 0.02, 0.005
+_STALLED = 0.02
 # A large component has many levels to learn, and a noisy loss. It has neither stalled nor begun to memorise
 # before a step for each of its incidences, up to the second figure. Nothing has stalled before the first.
 _LEAST_PATIENCE, _MOST_PATIENCE = 1024, 4096
@@ -29,7 +28,6 @@ _FALL = 0.5
 class Schedule:
     settings: TrainSettings
     incidences: int = 0  # Of the largest component.
-    has_births: bool = False
     # What a checkpoint keeps of it.
     losses: list[tuple[int, float]] = dataclasses.field(default_factory=list)
     fall_from: float | None = None
@@ -45,7 +43,7 @@ class Schedule:
         return {
             key: value
             for key, value in dataclasses.asdict(self).items()
-            if key not in ("settings", "incidences", "has_births")
+            if key not in ("settings", "incidences")
         }
 
     @property
@@ -80,8 +78,7 @@ class Schedule:
             self._fall(step)
 
     def _has_stalled(self, step: int) -> bool:
-        least_gain = _STALLED_WITH_BIRTHS if self.has_births else _STALLED
-        is_flat = self.best >= (1 - least_gain) * self._best_until(step / 4)
+        is_flat = self.best >= (1 - _STALLED) * self._best_until(step / 4)
         return is_flat and step >= _LEAST_PATIENCE
 
     def _best_until(self, step: float) -> float:

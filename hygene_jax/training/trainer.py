@@ -136,8 +136,7 @@ class Trainer:
         largest = max(part.hypergraph.num_incidences for part in self.dataset.training_parts())
         # A format-1 checkpoint has no notes, and always had a fixed length.
         fixed = Schedule(dataclasses.replace(settings, steps=steps_planned if start else 0)).state
-        saved = self._checkpoints.notes.get("schedule", fixed)
-        schedule = Schedule(settings, largest, self._settings.coarsening.has_births, **saved)
+        schedule = Schedule(settings, largest, **self._checkpoints.notes.get("schedule", fixed))
         if schedule.end is not None and start > schedule.end:
             raise UserError(
                 f"{self._workdir.path} is already at step {start}, past train.steps={schedule.end}"

@@ -114,16 +114,17 @@ def test_the_held_out_part_of_unequal_hypergraphs_has_both_kinds():
     assert 3000 in [part.hypergraph.num_nodes for part in dataset.training_parts()]
 
 
-def length_of(loss_at, incidences=0, has_births=False, **settings):
-    schedule, rates = Schedule(TrainSettings(**{"steps": 0} | settings), incidences, has_births), []
+def length_of(loss_at, incidences=0, **settings):
+    schedule, rates = Schedule(TrainSettings(**{"steps": 0} | settings), incidences), []
     while len(rates) != schedule.end:
         step = len(rates) + 1
         rates.append(schedule.rate(step - 1) / schedule.settings.learning_rate)
         schedule.note_time(step, step / 10)
         if schedule.is_scored(step):
             schedule.note_loss(step, loss_at(step))
-            saved = json.loads(json.dumps(schedule.state))  # As after a stop.
-            schedule = Schedule(schedule.settings, incidences, has_births, **saved)
+            schedule = Schedule(
+                schedule.settings, incidences, **json.loads(json.dumps(schedule.state))
+            )  # As after a stop.
     return len(rates), rates
 
 
@@ -133,13 +134,6 @@ def test_training_lasts_as_long_as_the_held_out_loss_falls():
     memorising, _ = length_of(lambda step: 1 + abs(np.log(step / 100)) / 10)
     assert memorising == 768 and 768 < easy < hard / 3
     assert rates[0] < 0.05 and max(rates) == 1 and 0 < rates[-1] < 0.01
-
-
-def test_with_births_a_slow_fall_of_the_loss_is_worth_going_on_for():
-    assert [length_of(lambda step: 1 + 5 / step, has_births=each)[0] for each in (False, True)] == [
-        1536,
-        4608,
-    ]
 
 
 def test_a_large_component_is_given_longer_before_a_flat_loss_counts():
