@@ -31,10 +31,8 @@ class Choice(NamedTuple):
     def draw(self, key: Array, floor: float) -> tuple[Array, Array]:
         """A class, and the doubt: the chance of all but the likeliest, among those above the floor."""
         weights = above_floor(jnp.exp(self.log_probabilities), floor)
-        doubt = 1 - weights.max(axis=1) / weights.sum(axis=1)
-        return pick(weights, uniform(key, len(weights))), jnp.where(
-            jnp.sum(weights > 0, axis=1) > 1, doubt, 0
-        )
+        doubt = jnp.where(jnp.sum(weights > 0, axis=1) > 1, 1 - weights.max(axis=1) / weights.sum(axis=1), 0)
+        return pick(weights, uniform(key, len(weights))), doubt
 
     def _marks(self, value: Array) -> Array:
         return value[:, None] == jnp.arange(self.logits.shape[1])

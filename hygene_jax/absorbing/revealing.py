@@ -26,10 +26,8 @@ def reveal_some(variable: Variable, s: Situation, belief: Any, rounds_done: Arra
     for clash in variable.clashes(s):
         takes_part = clash.applies & take(is_open, clash.entry)
         turn = jnp.where(takes_part, take(order, clash.entry), jnp.inf)
-        is_next, contends = (
-            is_group_minimum(turn, clash.group, count),
-            takes_part & take(doubt > 0, clash.entry),
-        )
+        is_next = is_group_minimum(turn, clash.group, count)
+        contends = takes_part & take(doubt > 0, clash.entry)
         is_crowded = group_total(contends, clash.group, count) > rounds_left
         hurries = is_crowded & (take(lots, clash.entry) < _share_of_a_crowd(rounds_done, variable.rounds))
         waits |= group_sum(contends & ~is_next & ~hurries, clash.entry, len(is_open)) > 0

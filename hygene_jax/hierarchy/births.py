@@ -13,7 +13,9 @@ from hygene_jax.hypergraph import Hypergraph, offsets_of
 
 # Pairs that stay apart can merge away only about one node in seven, so the reductions are scaled by this.
 REDUCTION_SCALE = 0.45
-_TETRAHEDRON = _FEWEST_AROUND = 4
+_TETRAHEDRON = 4
+# A node with so many neighbours, the outside among them, lies in a triangle once two of them merge.
+_FEWEST_AROUND = 4
 # The size of all hyperedges in the data, for each value of `coarsening.births`.
 SIZE_BORN = {"pairs": 2, "triangles": 3, "surface": 3}
 

@@ -19,6 +19,7 @@ from hygene_jax.redrawing.servo import Servo
 
 COUNT = 12  # Fewer than the nodes of any component that is redrawn.
 _DENSE_NODES = 200
+_TOLERANCE = 3e-3  # A hub crowds the eigenvalues together, and telling those apart would take long.
 _LOWEST_PITCH = 1e-6  # With the laws off, a sample may have fallen apart.
 
 
@@ -42,7 +43,7 @@ def _lowest(laplacian: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     """Without the constant mode. Flat graphs factorise with little fill, so inverting is quick."""
     if (count := laplacian.shape[0]) <= _DENSE_NODES:
         return linalg.eigh(laplacian.toarray(), subset_by_index=(1, COUNT))
-    values, vectors = eigsh(laplacian, COUNT + 1, sigma=-0.1 / count, tol=1e-4, rng=0)
+    values, vectors = eigsh(laplacian, COUNT + 1, sigma=-0.1 / count, tol=_TOLERANCE, rng=0)
     order = np.argsort(values)[1:]
     return values[order], vectors[:, order]
 

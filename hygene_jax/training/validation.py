@@ -80,10 +80,7 @@ class Validator:
 
     def leave_results(self, params: Params, guidance: Guidance, workdir: Workdir) -> list[str]:
         """Returns a verdict on the samples, to the lead process."""
-        from hygene_jax.evaluation import (
-            comparison,
-            drawing,
-        )  # Slow imports, which would delay the first step.
+        from hygene_jax.evaluation import comparison, drawing  # They would delay the first step.
 
         samples, family = self._samples(params, guidance), self._settings.data.synthetic
         if jax.process_index() > 0:

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import signal
+import sys
 
 import jax
 import numpy as np
@@ -17,6 +18,7 @@ from hygene_jax.config.settings import Settings
 from hygene_jax.datasets import synthetic
 from hygene_jax.evaluation import metrics
 from hygene_jax.evaluation.validity import is_connected, is_disc, is_tree
+from hygene_jax.training.trainer import Trainer
 from hygene_jax.training.validation import Validator
 from hygene_jax.workdir import open_workdir
 from tests.conftest import ROOT, run_command
@@ -160,6 +162,14 @@ def test_a_signal_during_the_last_validation_is_obeyed(trained, tmp_path, monkey
     with pytest.raises(SystemExit, match="143"):
         hygene_jax.fit(None, workdir, "tree:smoke", TINY | {"train.steps": 121})
     assert saved_steps(workdir)[-1] == 121
+
+
+def test_no_signal_is_held_back_while_the_step_is_compiled(tmp_path, monkeypatch):
+    before = signal.getsignal(signal.SIGTERM)
+    monkeypatch.setattr(Trainer, "_prepared", lambda *_: sys.exit(signal.getsignal(signal.SIGTERM)))
+    with pytest.raises(SystemExit) as ended:
+        hygene_jax.fit(None, tmp_path, "tree:smoke", TINY)
+    assert ended.value.code is before
 
 
 def test_generate_does_the_whole_job_and_resumes_inside_the_data_folder(tmp_path):

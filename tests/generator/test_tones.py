@@ -52,6 +52,15 @@ def test_a_square_sheet_is_redrawn_into_the_shape_of_a_long_one(nodes):
     assert validity.is_disc(new) and after < before / 2
 
 
+@pytest.mark.parametrize(
+    "family", [networkx.wheel_graph, networkx.cycle_graph, lambda n: networkx.complete_bipartite_graph(2, n)]
+)
+def test_repeated_and_crowded_eigenvalues_give_tones_too(family):
+    graph = family(600)
+    expected = networkx.normalized_laplacian_spectrum(graph)[1 : tones.COUNT + 1] / 2 * len(graph)
+    np.testing.assert_allclose(pitches(Hypergraph.from_hyperedges(graph.edges)), expected, rtol=0.02)
+
+
 def test_a_sample_that_fell_apart_is_still_redrawn():
     disc = synthetic.delaunay(np.random.default_rng(0), 30)
     [new] = redrawn([disjoint_union([disc, disc])], 2, [disc], move=flips.MOVE)
