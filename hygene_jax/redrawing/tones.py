@@ -40,7 +40,10 @@ class Tones(NamedTuple):
 
 
 def _lowest(laplacian: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """Without the constant mode. Flat graphs factorise with little fill, so inverting is quick."""
+    """Without the constant mode. Flat graphs factorise with little fill, so inverting is quick.
+
+    `bipartite_spectrum` stops early on large hypergraphs, which serves for vectors but not for these values.
+    """
     if (count := laplacian.shape[0]) <= _DENSE_NODES:
         return linalg.eigh(laplacian.toarray(), subset_by_index=(1, COUNT))
     values, vectors = eigsh(laplacian, COUNT + 1, sigma=-0.1 / count, tol=_TOLERANCE, rng=0)

@@ -72,6 +72,7 @@ class Trainer:
             survey = BatchMaker(dataset.training_parts(), settings.with_births(census.births)).survey()
         distributed.assert_same_everywhere(survey, "the batches")
         self._workdir, self._settings, self._survey = workdir, settings.with_births(census.births), survey
+        self._parts = dataset.training_parts()
         self.dataset, self.grower = dataset, Grower(settings, census, survey.shape)
         self.validator, self._checkpoints = Validator(dataset, survey, self.grower), Checkpoints(workdir)
         create = functools.partial(initial_state, self.grower.process, settings)
@@ -84,20 +85,18 @@ class Trainer:
 
     def run(self) -> bool:
         """To the end of the schedule. Returns whether any step was left."""
-        settings, parts, survey = self._settings, self.dataset.training_parts(), self._survey
+        settings, survey = self._settings, self._survey
         platform, devices = jax.default_backend(), [jax.devices().index(each) for each in jax.local_devices()]
         idle_cores = int(distributed.gather_numbers([workers_to_feed(platform, len(devices))]).min())
         at_once = settings.train.batches_per_device or batches_to_fill(
             platform, settings, survey.shape, idle_cores
         )
-        survey, workers = (
-            survey._replace(per_step=survey.per_step * at_once),
-            settings.train.workers_per_device or idle_cores,
-        )
-        self._announce(survey, len(parts))
+        survey = survey._replace(per_step=survey.per_step * at_once)
+        workers = settings.train.workers_per_device or idle_cores
+        self._announce(survey)
         if self._start == self._schedule.end:
             return False
-        with stream_batches(parts, settings, survey, devices, self._start, workers) as batches:
+        with stream_batches(self._parts, settings, survey, devices, self._start, workers) as batches:
             # There is nothing to save yet, so until this is done a signal may end the process at once.
             train_step, state = self._prepared((len(devices), survey.per_step))
             with StopSignals() as stop, self._journal() as journal:
@@ -133,7 +132,7 @@ class Trainer:
 
     def _resumed_schedule(self, steps_planned: int) -> Schedule:
         settings, start = self._settings.train, self._start
-        largest = max(part.hypergraph.num_incidences for part in self.dataset.training_parts())
+        largest = max(part.hypergraph.num_incidences for part in self._parts)
         # A format-1 checkpoint has no notes, and always had a fixed length.
         fixed = Schedule(dataclasses.replace(settings, steps=steps_planned if start else 0)).state
         schedule = Schedule(settings, largest, **self._checkpoints.notes.get("schedule", fixed))
@@ -143,13 +142,13 @@ class Trainer:
             )
         return schedule
 
-    def _announce(self, survey: Survey, components: int) -> None:
+    def _announce(self, survey: Survey) -> None:
         logger.info(
             "%s %s at step %d: %s components, %s parameters, %d device(s) of %d x (%d rows, %d incidences)",
             "Resuming" if self._start else "Starting",
             self._workdir.path,
             self._start,
-            f"{components:,}",
+            f"{len(self._parts):,}",
             f"{sum(leaf.size for leaf in jax.tree.leaves(self._shapes['params'])):,}",
             jax.device_count(),
             survey.per_step,
