@@ -49,7 +49,7 @@ class Feature(NamedTuple):
     value: Callable[[Situation], Array]
     encoding: Encoding = plain()
     only: Callable[[Situation], Array] | None = None  # Elsewhere its columns are zero.
-    needs: str = "side"  # It is an input only where this variable exists.
+    needs: str = "side"  # It is an input only where this variable, or this kind of births, exists.
 
 
 def encoded(features: Sequence[Feature], s: Situation) -> Array:
@@ -112,6 +112,21 @@ def _births_to_come(s: Situation) -> Array:
     nodes = jnp.maximum(graphs.final_nodes - graphs.coarse_nodes, 1)
     excess = (graphs.final_edges - graphs.coarse_edges) / nodes - graphs.final_edges / graphs.final_nodes
     return s.of_graph(columns(jnp.arcsinh(4 * excess), 2 * nodes**-0.5))
+
+
+def _flaws_to_come(s: Situation) -> Array:
+    """Of rims and of seams: how many, how many for each node to come, and their final share."""
+    graphs = s.batch.graphs
+    missing, nodes = graphs.final_flaws - graphs.coarse_flaws, graphs.final_nodes - graphs.coarse_nodes
+    return s.of_graph(
+        columns(
+            jnp.arcsinh(jnp.clip(missing, -_FAR, _FAR)) / 2,
+            missing > 0,
+            missing < 0,
+            jnp.arcsinh(4 * missing / jnp.maximum(nodes, 1)[:, None]),
+            2 * jnp.sqrt(graphs.final_flaws / graphs.final_edges[:, None]),
+        )
+    )
 
 
 def _lone_links(s: Situation) -> Array:
@@ -226,6 +241,7 @@ def row_features(variables: Sequence[str], eigenvectors: int, classes: int) -> l
                 only=_nodes,
             ),
         ),
+        Feature("flaws_to_come", _flaws_to_come, plain(10), needs="triangles"),
         # Beside its parent, its children and the whole.
         Feature("part_of_parent", lambda s: jnp.log(s.likely_budget / s.batch.rows.parent_budget)),
         Feature("first_childs_part", lambda s: jnp.log(s.share / jnp.maximum(s.budget, 1)), only=_nodes),

@@ -65,7 +65,8 @@ class AbsorbingDiffusion:
             raise UserError(f"model.without names no feature or constraint: {', '.join(sorted(unknown))}")
 
         def chosen(definitions: list[Any]) -> list[Any]:
-            return [each for each in definitions if each.needs in used and each.name not in model.without]
+            present = [*used, settings.coarsening.births]
+            return [each for each in definitions if each.needs in present and each.name not in model.without]
 
         self._constraints = chosen(CONSTRAINTS)
         self._inputs = {layer: chosen(each) for layer, each in inputs.items() if chosen(each)}

@@ -49,6 +49,7 @@ class Census:
     births: str = "off"
     # For surfaces, where growth starts: the "hyperedges" and node "budgets" at the end of some coarsenings.
     roots: list[dict[str, list]] = dataclasses.field(default_factory=list)
+    flaws: list[list[int]] = dataclasses.field(default_factory=list)  # Of each component of other meshes.
 
     classes: list[str] = dataclasses.field(default_factory=list)
     class_of: list[int] = dataclasses.field(default_factory=list)  # For each hypergraph, if there are any.

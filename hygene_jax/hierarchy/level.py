@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -10,6 +11,14 @@ from jaxtyping import Float, Int
 from hygene_jax.hypergraph import Hypergraph, disjoint_union, offsets_of
 
 NO_CLASS = -1
+
+
+class Start(NamedTuple):
+    """One hypergraph of the level at which growth begins."""
+
+    hypergraph: Hypergraph
+    node_budgets: Int[np.ndarray, " nodes"]
+    edge_budgets: Int[np.ndarray, " hyperedges"]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -28,6 +37,7 @@ class Level:
     final_edges: Int[np.ndarray, " graphs"]  # As planned.
     mean_copies: Float[np.ndarray, " graphs"]
     classes: Int[np.ndarray, " graphs"]
+    final_flaws: Int[np.ndarray, "graphs 2"] | None = None  # As planned, for meshes that are no surfaces.
 
     @classmethod
     def roots(
@@ -84,6 +94,23 @@ class Level:
         members = self.union.members[offsets[0] : offsets[-1]] - self.node_offsets[graph]
         return Hypergraph(int(self.node_counts[graph]), offsets - offsets[0], members)
 
+    def start(self, graph: int) -> Start:
+        nodes, edges = (slice(*each[graph : graph + 2]) for each in (self.node_offsets, self.edge_offsets))
+        return Start(self.hypergraph(graph), self.node_budgets[nodes], self.edge_budgets[edges])
+
+    def starting_from(self, starts: Sequence[Start]) -> Level:
+        """With the same plans."""
+        parts, node_budgets, edge_budgets = zip(*starts, strict=True)
+        plain = Level.finest(parts)
+        return dataclasses.replace(
+            self,
+            union=plain.union,
+            node_graph=plain.node_graph,
+            edge_graph=plain.edge_graph,
+            node_budgets=np.concatenate(node_budgets),
+            edge_budgets=np.concatenate(edge_budgets),
+        )
+
     def greatest_densities(self) -> dict[str, float]:
         """The most finest hyperedges for each node that clusters hold beyond their first.
 
@@ -111,6 +138,7 @@ class Level:
             self.final_edges[chosen],
             self.mean_copies[chosen],
             self.classes[chosen],
+            None if self.final_flaws is None else self.final_flaws[chosen],
         )
 
     def take_edges(self, edges: Int[np.ndarray, " chosen"]) -> Level:

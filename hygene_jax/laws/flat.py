@@ -1,13 +1,9 @@
-"""Laws under which a node's neighbours lie round it in a ring, which a split must cut in two places."""
+"""The laws of surfaces and planar graphs, whose splits are fitted to `rings`."""
 
-import itertools
 import random
-from collections import defaultdict
-from collections.abc import Iterator
 
 import numpy as np
 import rustworkx
-from jaxtyping import Float
 from scipy import sparse
 from scipy.sparse import csgraph
 
@@ -18,9 +14,7 @@ from hygene_jax.hierarchy.links import LinkGraph
 from hygene_jax.hypergraph import Hypergraph, offsets_of
 from hygene_jax.laws.editing import Edge, Edit, Editor
 from hygene_jax.laws.law import Law, with_new_stars
-
-# Stands in a boundary node's ring for the outside.
-_OUTSIDE = -1
+from hygene_jax.laws.rings import best_cuts, fans, recut, splits_in
 
 
 class SurfaceLaw(Law):
@@ -52,25 +46,10 @@ class SurfaceLaw(Law):
     ) -> tuple[Level, Splits]:
         """An unlawful split becomes the lawful one that agrees with it most."""
         nodes, triangles = [], []
-        for a, b, before, drawn in _splits(expansion, level):
-            ring = _ring(before)
-            sides = list(zip(ring, [*ring[1:], ring[0]], strict=True))
-            leaning, cutting = np.zeros((len(ring), 2)), np.full((len(ring), 2), -np.inf)
-            leaning[:, 1] = [(Edge([a, *side]) in drawn) - (Edge([b, *side]) in drawn) for side in sides]
-            cutting[:, 0] = [
-                0 if node == _OUTSIDE else 2 * (Edge([a, b, node]) in drawn) - 1 for node in ring
-            ]
-            holders = _best_cuts(leaning.ravel(), cutting.ravel(), a, b, rng)
-            places = itertools.chain.from_iterable(
-                ([node], side) for node, side in zip(ring, sides, strict=True)
-            )
-            lawful = {
-                Edge([*holder, *place])
-                for holder, place in zip(holders, places, strict=True)
-                if _OUTSIDE not in place
-            }
-            if (lawful := {each for each in lawful if len(each) == 3}) != drawn:
-                nodes += [a, b]
+        for split in splits_in(expansion, level):
+            [ring] = fans(split.star)
+            if (lawful := recut(split, ring, True, rng)) != split.drawn:
+                nodes += [split.a, split.b]
                 triangles += sorted(lawful, key=sorted)
         return with_new_stars(level, splits, nodes, triangles)
 
@@ -151,7 +130,7 @@ class PlanarLaw(Law):
         drawing = networkx.check_planarity(
             networkx.Graph(first[links[:, np.isin(coarse.node_graph[links[0]], broken)]].T.tolist())
         )[1]
-        for a, b, _, drawn in _splits(expansion, level):
+        for a, b, _, drawn in splits_in(expansion, level):
             if a in drawing:
                 ring = list(drawing.neighbors_cw_order(a))
                 at_a, at_b = (
@@ -159,7 +138,7 @@ class PlanarLaw(Law):
                 )
                 leaning, cutting = np.zeros((len(ring), 2)), np.zeros((len(ring), 2))
                 leaning[:, 0], cutting[:, 0] = at_a - at_b, at_a + at_b - 1 + at_a * at_b - 0.5
-                holders = _best_cuts(leaning.ravel(), cutting.ravel(), a, b, rng)[::2]
+                holders = best_cuts(leaning.ravel(), cutting.ravel(), a, b, rng)[::2]
                 nodes += [a, b]
                 edges += [
                     Edge([a, b]),
@@ -232,67 +211,3 @@ def _graph(hypergraph: Hypergraph) -> rustworkx.PyGraph:
     graph.add_nodes_from(range(hypergraph.num_nodes))
     graph.add_edges_from_no_data([(each[0], each[1]) for each in hypergraph.hyperedges() if len(each) == 2])
     return graph
-
-
-def _splits(expansion: Expansion, level: Level) -> Iterator[tuple[int, int, list[list[int]], set[Edge]]]:
-    """For each pair: its nodes, the others in each of its parent's hyperedges, and its own hyperedges."""
-    children = np.bincount(expansion.node_parents)
-    first, parents = offsets_of(children), expansion.node_parents
-    before, after = (
-        _stars(expansion.coarse.union, children > 1, first),
-        _stars(level.union, (children > 1)[parents], np.arange(len(parents))),
-    )
-    for a, star in before.items():
-        yield (
-            a,
-            a + 1,
-            [[node for node in each if node != a] for each in star],
-            set(map(Edge, after[a] + after[a + 1])),
-        )
-
-
-def _stars(hypergraph: Hypergraph, chosen: np.ndarray, names: np.ndarray) -> dict[int, list[list[int]]]:
-    places, stars = np.flatnonzero(chosen[hypergraph.members]), defaultdict(list)
-    edges = hypergraph.take_edges(hypergraph.owners[places])
-    renamed = Hypergraph(int(names[-1]) + 1, edges.offsets, names[edges.members])
-    for node, members in zip(names[hypergraph.members[places]].tolist(), renamed.hyperedges(), strict=True):
-        stars[node].append(members)
-    return stars
-
-
-def _ring(sides: list[list[int]]) -> list[int]:
-    """The order of a node's neighbours, from the far sides of its triangles."""
-    beside = defaultdict(list)
-    for one, other in sides:
-        beside[one].append(other)
-        beside[other].append(one)
-    ends = [node for node, others in beside.items() if len(others) == 1]
-    ring = [ends[0] if ends else sides[0][0]]
-    while len(ring) < len(beside):
-        ring.append(next(node for node in beside[ring[-1]] if node not in ring[-2:]))
-    return ring + [_OUTSIDE] * bool(ends)
-
-
-def _best_cuts(
-    leaning: Float[np.ndarray, " places"],
-    cutting: Float[np.ndarray, " places"],
-    a: int,
-    b: int,
-    rng: np.random.Generator,
-) -> list[list[int]]:
-    """Who holds each place of a ring: both at two cuts, and one each between them.
-
-    The places are the neighbours and the gaps between them in turn. `leaning` is the gain if `a` holds a
-    place and the loss if `b` does, and `cutting` the gain if both do. Noise settles ties.
-    """
-    count, upto = len(leaning), np.cumsum(leaning)
-    index = np.arange(count)
-    between = (upto - leaning) - upto[:, None] + upto[-1] * (index <= index[:, None])
-    cut = cutting + leaning
-    gains = 2 * between + cut + cut[:, None] + rng.random((count, count)) / 100
-    np.fill_diagonal(gains, -np.inf)
-    start, stop = divmod(int(gains.argmax()), count)
-    return [
-        [a, b] if place in (start, stop) else [a] if (place - start) % count < (stop - start) % count else [b]
-        for place in range(count)
-    ]

@@ -32,6 +32,8 @@ class Law(abc.ABC):
     # What mending must know: whether any cycle would break it, and whether the busiest node must stay put.
     bars_cycles: ClassVar[bool] = False
     pins_hub: ClassVar[bool] = False
+    # Whether it can be kept round a part that the user gives.
+    allows_parts: ClassVar[bool] = False
     # Whether a pass of redrawing may break it, and must then be taken back.
     needs_checking: ClassVar[bool] = False
 

@@ -12,7 +12,7 @@ from hygene_jax.laws.law import Law, with_incidences
 
 
 class AcyclicLaw(Law):
-    name, words, bars_cycles = "acyclic", "no cycle", True
+    name, words, bars_cycles, allows_parts = "acyclic", "no cycle", True, True
 
     @classmethod
     def holds(cls, connected: Hypergraph) -> bool:
@@ -39,7 +39,7 @@ class AcyclicLaw(Law):
 
 
 class HubLaw(Law):
-    name, words, pins_hub = "hub", "a node in every hyperedge", True
+    name, words, pins_hub, allows_parts = "hub", "a node in every hyperedge", True, True
 
     @classmethod
     def holds(cls, connected: Hypergraph) -> bool:

@@ -1,7 +1,7 @@
 """A portrait holds the histograms of one training component. A large sample is redrawn towards one."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from jaxtyping import Float
@@ -23,6 +23,17 @@ MOST_ROLES = 16_384
 _SURVEYS = 4
 # In the distance between a sample and a portrait, beside that of the logarithms of their nodes.
 _DENSITY_WEIGHT, _OTHER_CLASS, _CHANCE = 3, 1000, 0.02
+
+
+class Sized(Protocol):
+    """What stands for a training component."""
+
+    @property
+    def nodes(self) -> int: ...
+    @property
+    def edges(self) -> int: ...
+    @property
+    def graph_class(self) -> int: ...
 
 
 class Portrait(NamedTuple):
@@ -96,7 +107,7 @@ def fewest_incidences(portraits: Sequence[Portrait]) -> float:
     return FEWEST_INCIDENCES if least >= FEWEST_INCIDENCES else _SHORTFALL * least
 
 
-def chosen_for(level: Level, portraits: Sequence[Portrait], rng: np.random.Generator) -> list[Portrait]:
+def chosen_for[T: Sized](level: Level, portraits: Sequence[T], rng: np.random.Generator) -> list[T]:
     """For each hypergraph, one of its class that is nearest in size and density."""
     nodes, edges, classes = np.array([(each.nodes, each.edges, each.graph_class) for each in portraits]).T
     sizes = np.log(level.final_nodes[:, None] / nodes)

@@ -25,7 +25,7 @@ def check(part: Hypergraph, nodes: int, book: Lawbook) -> None:
         )
     if not part.num_edges or not part.sizes.all():
         raise UserError("the part needs a hyperedge, and each of its hyperedges a node")
-    if unkept := [law.words for law in book.laws if not (law.bars_cycles or law.pins_hub)]:
+    if unkept := [law.words for law in book.laws if not law.allows_parts]:
         raise UserError(
             f"a sample that is grown round a part cannot be kept {unkept[0]}; --laws=off lifts that law"
         )

@@ -1,10 +1,11 @@
-"""What a finished training has learned beside the network: the course to steer by, and how to redraw."""
+"""What a finished training has learned beside the network: where to start, steer and redraw."""
 
 from typing import Any, NamedTuple
 
 from hygene_jax.hierarchy.course import Course
 from hygene_jax.redrawing.critic import Critic
 from hygene_jax.redrawing.portraits import Portrait
+from hygene_jax.sampling.outlines import Outline
 
 
 class Guidance(NamedTuple):
@@ -13,12 +14,14 @@ class Guidance(NamedTuple):
     courses: tuple[Course, ...] = ()
     critic: Critic | None = None
     portraits: tuple[Portrait, ...] = ()
+    outlines: tuple[Outline, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         return {
             "courses": [each.to_json() for each in self.courses],
             "critic": self.critic and self.critic.to_json(),
             "portraits": [each.to_json() for each in self.portraits],
+            "outlines": [each._asdict() for each in self.outlines],
         }
 
     @classmethod
@@ -27,4 +30,5 @@ class Guidance(NamedTuple):
             tuple(map(Course.from_json, value["courses"])),
             value["critic"] and Critic.from_json(value["critic"]),
             tuple(map(Portrait.from_json, value.get("portraits", ()))),
+            tuple(Outline(**each) for each in value.get("outlines", ())),
         )

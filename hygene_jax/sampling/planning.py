@@ -10,8 +10,8 @@ from jaxtyping import Float, Int
 
 from hygene_jax.datasets.census import Census
 from hygene_jax.errors import UserError
-from hygene_jax.hierarchy.level import NO_CLASS, Level, apportioned
-from hygene_jax.hypergraph import Hypergraph, disjoint_union
+from hygene_jax.hierarchy.level import NO_CLASS, Level, Start, apportioned
+from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.flat import triangle_counts
 from hygene_jax.laws.lawbook import Lawbook
 
@@ -36,6 +36,7 @@ class Plan(NamedTuple):
     mean_copies: Float[np.ndarray, " components"]
     classes: Int[np.ndarray, " components"]
     wanted: Int[np.ndarray, " components"] | None  # All hyperedges, if the user asked for a number.
+    flaws: Int[np.ndarray, "components 2"] | None  # For meshes that are no surfaces.
 
 
 class Planner:
@@ -52,6 +53,7 @@ class Planner:
         )
         self._nodes = np.concatenate(census.component_sizes)
         self._distinct, self._edges = np.array(census.distinct_edges), np.array(census.all_edges)
+        self._flaws = np.array(census.flaws) / self._nodes[:, None] if census.flaws else None
 
     def check(self, sizes: Sequence[int], hyperedges: int | None) -> None:
         """Refuses a sample with these components that this model cannot make."""
@@ -117,15 +119,17 @@ class Planner:
         scaled = (usual + spread * (densities[models] - usual)) * np.maximum(nodes - 1, 1)
         distinct = np.floor((scaled if wanted is None else wanted / copies) + rng.random(len(nodes)))
         distinct = np.clip(distinct, *self._spans(nodes)).astype(np.int64)
-        return Plan(
-            nodes, distinct, copies if wanted is None else np.maximum(wanted / distinct, 1), classes, wanted
-        )
+        copies = copies if wanted is None else np.maximum(wanted / distinct, 1)
+        flaws = None if self._flaws is None else np.round(self._flaws[models] * nodes[:, None]).astype(int)
+        return Plan(nodes, distinct, copies, classes, wanted, flaws)
 
     def roots(self, plan: Plan, chosen: np.ndarray, rng: np.random.Generator) -> Level:
         """Where these components start: as one node, or as a smallest surface like the training set's."""
         level = Level.roots(
             plan.nodes[chosen], plan.distinct[chosen], plan.mean_copies[chosen], plan.classes[chosen]
         )
+        if plan.flaws is not None:
+            return dataclasses.replace(level, final_flaws=plan.flaws[chosen])
         if not self._roots:
             return level
         starts = [
@@ -138,26 +142,18 @@ class Planner:
             )
             for each in chosen
         ]
-        surfaces, budgets, edges = zip(*starts, strict=True)
-        graphs, union = np.arange(len(chosen)), disjoint_union(surfaces)
-        return dataclasses.replace(
-            level,
-            union=union,
-            node_graph=np.repeat(graphs, [each.num_nodes for each in surfaces]),
-            edge_graph=np.repeat(graphs, [each.num_edges for each in surfaces]),
-            node_budgets=np.concatenate(budgets),
-            edge_budgets=np.ones(union.num_edges, np.int64),
-            final_edges=np.array(edges),
-        )
+        surfaces, edges = zip(*starts, strict=True)
+        return dataclasses.replace(level.starting_from(surfaces), final_edges=np.array(edges))
 
     def _surface(
         self, nodes: int, edges: int, graph_class: int, is_asked: bool, rng: np.random.Generator
-    ) -> tuple[Hypergraph, np.ndarray, int]:
+    ) -> tuple[Start, int]:
         """A root with its budgets scaled, and as near to `edges` triangles as it can come."""
         order = np.lexsort([rng.random(len(self._roots)), self._root_classes != graph_class])
         fitting = [self._roots[index] for index in order]
         if not (fitting := [(root, budgets) for root, budgets in fitting if root.num_nodes <= nodes]):
-            return Hypergraph.from_hyperedges([range(nodes)]), np.ones(nodes, np.int64), 1
+            whole = Hypergraph.from_hyperedges([range(nodes)])
+            return Start(whole, np.ones(nodes, np.int64), np.ones(1, np.int64)), 1
 
         def nearest(root: Hypergraph) -> int:
             counts = triangle_counts(root, nodes)
@@ -166,7 +162,8 @@ class Planner:
         root, budgets = min(
             fitting if is_asked else fitting[:1], key=lambda each: abs(nearest(each[0]) - edges)
         )
-        return root, 1 + apportioned(nodes - root.num_nodes, budgets - 0.99), nearest(root)
+        budgets = 1 + apportioned(nodes - root.num_nodes, budgets - 0.99)
+        return Start(root, budgets, np.ones_like(root.sizes)), nearest(root)
 
     def _spans(self, nodes: Int[np.ndarray, " n"], with_copies: bool = False) -> Int[np.ndarray, "2 n"]:
         """The fewest and the most hyperedges of components of these sizes."""

@@ -19,7 +19,8 @@ from hygene_jax.sampling import completion
 from hygene_jax.sampling.finishing import finish
 from hygene_jax.sampling.growth import Grower
 from hygene_jax.sampling.guidance import Guidance
-from hygene_jax.sampling.planning import Planner, Wish
+from hygene_jax.sampling.outlines import outlined
+from hygene_jax.sampling.planning import Plan, Planner, Wish
 
 # Components are grown together until they hold about this many nodes and hyperedges, which bounds memory.
 _WAVE = 200_000
@@ -34,6 +35,7 @@ class Sampler:
         self.book = Lawbook.of(grower.census) if settings.laws else Lawbook()
         self.planner = Planner(grower.census, self.book)
         self._courses, move = guidance.courses if settings.steering else (), move_for(grower.census)
+        self._outlines = guidance.outlines if settings.steering else ()
         self._passes = settings.redraws if guidance.critic else 0
         if guidance.critic and move:
             self._redrawer = Redrawer(
@@ -54,7 +56,7 @@ class Sampler:
         waves = in_waves(range(len(plan.nodes)), (plan.nodes + plan.distinct).__getitem__)
         components = itertools.chain.from_iterable(
             self._grown(
-                self.planner.roots(plan, np.array(each), rng),
+                self._roots(plan, np.array(each), rng),
                 None if plan.wanted is None else plan.wanted[each],
                 rng,
                 progress,
@@ -117,6 +119,10 @@ class Sampler:
             stage.level.hypergraph(0)
             for stage in self._grower.grow(self._params, roots, self.book.laws, self._courses, rng)
         ]
+
+    def _roots(self, plan: Plan, chosen: np.ndarray, rng: np.random.Generator) -> Level:
+        roots = self.planner.roots(plan, chosen, rng)
+        return outlined(roots, self._outlines, rng) if self._outlines else roots
 
     def _grown(
         self,

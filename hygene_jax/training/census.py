@@ -9,6 +9,8 @@ from hygene_jax.datasets.census import Census
 from hygene_jax.datasets.holdout import Dataset
 from hygene_jax.errors import UserError
 from hygene_jax.hierarchy.births import SIZE_BORN
+from hygene_jax.hierarchy.level import Level
+from hygene_jax.hierarchy.links import flaws
 from hygene_jax.laws.flat import SurfaceLaw
 from hygene_jax.laws.lawbook import find_laws
 
@@ -21,7 +23,7 @@ def take_census(dataset: Dataset, settings: Settings) -> tuple[Census, Survey]:
     is_uniform = births == "off" or all((each.sizes == SIZE_BORN[births]).all() for each in components)
     if not is_uniform or (births == "surface" and SurfaceLaw not in laws):
         raise UserError(f"coarsening.births={births} does not fit this data; auto chooses one that does")
-    settings, roots = settings.with_births(births), []
+    settings, roots, flawed = settings.with_births(births), [], []
     survey = BatchMaker(dataset.training_parts(), settings).survey()
     densities = survey.densities
     if births != "off":
@@ -29,6 +31,9 @@ def take_census(dataset: Dataset, settings: Settings) -> tuple[Census, Survey]:
         densities = {
             "inner_density": max(len(each.edge_classes()[0]) / (each.num_nodes - 1) for each in components)
         }
+    if births == "triangles":
+        level = Level.finest([each.merge_repeats()[0] for each in components])
+        flawed = flaws(level.union, level.node_graph).tolist()
     if births == "surface":
         level = BatchMaker(dataset._replace(held_out=[], regions={}).training_parts(), settings).roots()
         roots = [
@@ -45,6 +50,7 @@ def take_census(dataset: Dataset, settings: Settings) -> tuple[Census, Survey]:
         laws=[law.name for law in laws],
         births=births,
         roots=roots,
+        flaws=flawed,
         retired=list(RETIRED),
         classes=list(dataset.classes),
         class_of=dataset.class_of if dataset.classes else [],

@@ -28,6 +28,7 @@ from hygene_jax.redrawing.portraits import (
     portraits_of,
 )
 from hygene_jax.sampling.guidance import Guidance
+from hygene_jax.sampling.outlines import FEWEST_OUTLINES, outlines_of
 from hygene_jax.training import critic
 
 # Of the components of one size class, or of all those that the critic sees.
@@ -59,18 +60,24 @@ def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guid
         chosen = rng.permutation(indices)
         return chosen[: np.searchsorted(incidences[chosen].cumsum(), most_incidences) + 1]
 
-    courses, by_size = [], size_classes(nodes, rng)
+    courses, outlines, by_size = [], [], size_classes(nodes, rng)
     for alike in by_size:
-        originals = [Original.of(components[index], settings.coarsening) for index in some(alike)]
+        originals = [
+            Original.of(components[index], settings.coarsening, None, classes[index]) for index in some(alike)
+        ]
         repeats = -(-_FEWEST_COARSENINGS // len(originals))
-        steps = coarsen(originals * repeats, settings.coarsening, rng)
-        courses.append(Course.of([step.fine for step in steps], repeats))
+        levels = [step.fine for step in coarsen(originals * repeats, settings.coarsening, rng)]
+        courses.append(Course.of(levels, repeats))
+        # Surfaces have roots of their own, and EDM has no budgets.
+        if len(originals) >= FEWEST_OUTLINES and not census.roots and settings.diffusion.kind == "absorbing":
+            outlines += outlines_of(levels)
+    guidance = Guidance(tuple(courses), outlines=tuple(outlines))
     taught = [components[index] for index in some(np.arange(len(components)))]
     is_enough = sum(each.merge_repeats()[0].num_incidences for each in taught) >= _FEWEST_TAUGHT
     if not move or not (is_enough or incidences.max() >= FEWEST_IF_ALONE):
-        return Guidance(tuple(courses))
+        return guidance
     if not (learned := critic.fit(taught, move, settings.train.trial_steps, rng)):
-        return Guidance(tuple(courses))
+        return guidance
     small = np.flatnonzero(incidences < FEWEST_INCIDENCES)
     trial = [components[index].merge_repeats()[0] for index in some(small, _TRIED_INCIDENCES)]
     redrawer = Redrawer(move, learned, (), Lawbook.of(census))
@@ -84,7 +91,7 @@ def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guid
         portraits += _portraits(
             [components[index] for index in chosen], np.take(classes, chosen), labels, move.is_flat, rng
         )
-    return Guidance(tuple(courses), learned, tuple(portraits))
+    return guidance._replace(critic=learned, portraits=tuple(portraits))
 
 
 def _is_steady(redrawer: Redrawer, real: Sequence[Hypergraph], passes: int, rng: np.random.Generator) -> bool:

@@ -1,0 +1,74 @@
+"""Meshes as people make them: surfaces but for some flaws, where parts end, touch or overlap."""
+
+import numpy as np
+from jaxtyping import Int
+
+from hygene_jax.hierarchy.expansion import Expansion, Splits
+from hygene_jax.hierarchy.level import Level
+from hygene_jax.hierarchy.links import LinkGraph, count_flaws, flaws, pair_degrees
+from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.laws.law import Law, with_new_stars
+from hygene_jax.laws.rings import fans, recut, splits_in
+
+# No smaller mesh can be without flaws.
+_TETRAHEDRON = 4
+_NO_SPLIT = -1
+
+
+class MeshLaw(Law):
+    """A split may add flaws only up to the number that was planned, from a training mesh."""
+
+    name, words, births, allows_parts = "mesh", "a mesh of triangles", "triangles", True
+
+    @classmethod
+    def holds(cls, connected: Hypergraph) -> bool:
+        return bool((connected.sizes == 3).all())
+
+    @classmethod
+    def evidence(cls, connected: Hypergraph) -> int:
+        """Most links of the whole set must lie in two triangles. By chance at most a third do."""
+        return int(np.where(pair_degrees(connected).data == 2, 1, -1).sum())
+
+    def take_back(
+        self, expansion: Expansion, level: Level, splits: Splits, rng: np.random.Generator
+    ) -> tuple[Level, Splits]:
+        """A split beyond the plan becomes the nearest one that adds no flaw."""
+        barred, nodes, hyperedges = _beyond_plan(expansion, level, rng), [], []
+        for split in splits_in(expansion, level) if barred.any() else ():
+            if barred[expansion.node_parents[split.a]] and (
+                options := [recut(split, fan, False, rng) for fan in fans(split.star)]
+            ):
+                nodes += [split.a, split.b]
+                hyperedges += sorted(min(options, key=lambda each: len(each ^ split.drawn)), key=sorted)
+        return with_new_stars(level, splits, nodes, hyperedges)
+
+
+def _beyond_plan(expansion: Expansion, level: Level, rng: np.random.Generator) -> np.ndarray:
+    """A mask of the coarse nodes. Splits that mend flaws make room for others."""
+    coarse, parents = expansion.coarse, expansion.node_parents
+    assert level.final_flaws is not None
+    count = coarse.union.num_nodes
+    splitting = np.where(np.bincount(parents) > 1, np.arange(count), _NO_SPLIT)
+    added = _flaws_round(level.union, splitting[parents], count) - _flaws_round(
+        coarse.union, splitting, count
+    )
+    room = np.maximum(level.final_flaws - flaws(coarse.union, coarse.node_graph), 0)
+    np.subtract.at(room, coarse.node_graph, np.minimum(added, 0))
+    barred = np.zeros(count, bool)
+    is_large = (coarse.node_counts >= _TETRAHEDRON)[coarse.node_graph]
+    for node in rng.permutation(np.flatnonzero((added > 0).any(axis=1) & is_large)):
+        left = room[coarse.node_graph[node]] - np.maximum(added[node], 0)
+        if (left < 0).any():
+            barred[node] = True
+        else:
+            room[coarse.node_graph[node]] = left
+    return barred
+
+
+def _flaws_round(hypergraph: Hypergraph, split_of: np.ndarray, count: int) -> Int[np.ndarray, "count 2"]:
+    """Among the links of each split's hyperedges."""
+    links = LinkGraph.of(hypergraph)
+    of_edges = np.maximum.reduceat(split_of[hypergraph.members], hypergraph.offsets[:-1])
+    of_spans, total = of_edges[hypergraph.owners[links.spans[0]]], max(links.ends.shape[1], 1)
+    split, link = np.divmod(np.unique((of_spans * total + links.span_links)[of_spans != _NO_SPLIT]), total)
+    return count_flaws(links.shared[link], split, count)
