@@ -22,6 +22,8 @@ from hygene_jax.laws.copies import mended_copies
 from hygene_jax.laws.flat import PlanarLaw, SurfaceLaw, topology
 from hygene_jax.laws.lawbook import Lawbook, find_laws
 from hygene_jax.laws.mending import mended
+from hygene_jax.laws.meshes import MeshLaw
+from hygene_jax.laws.rings import Split, fans, recut
 from hygene_jax.redrawing.chain import Draft
 from hygene_jax.sampling.finishing import finish
 from hygene_jax.sampling.planning import Planner, Wish
@@ -66,7 +68,8 @@ def test_each_family_shows_its_laws_and_no_others(name):
 
 def test_one_exception_or_too_little_data_makes_no_law():
     discs, fin = family("delaunay"), Hypergraph.from_hyperedges([[0, 1, 2], [0, 1, 3], [0, 1, 4]])
-    assert find_laws([*discs, fin]) == ([], "off")
+    assert find_laws([*discs, fin]) == ([MeshLaw], "triangles")
+    assert find_laws([*discs, Hypergraph.from_hyperedges([[0, 1, 2], [2, 3]])]) == ([], "off")
     assert (
         find_laws(family("tree", 2))
         == find_laws([Hypergraph.from_hyperedges([[0, 1, 2]])] * 500)
@@ -154,6 +157,53 @@ def test_samples_keep_the_laws_even_if_every_decision_is_a_coin_toss(name, scale
         check_ranges(sample, census.limits)
         assert sample.num_nodes == scale * nodes and FAMILIES[name][2](sample)
         assert wanted is None or abs(sample.num_edges - wanted) <= 0.02 * wanted
+
+
+def flawed_meshes(count, flaws):
+    """Tori that have lost some triangles and gained others."""
+    rng, meshes = np.random.default_rng(0), []
+    for torus in family("torus", count):
+        kept = rng.permutation(torus.hyperedges())[flaws:].tolist()
+        fins = [[u, v, rng.choice(np.setdiff1d(range(20), [u, v]))] for u, v, _ in kept[:flaws]]
+        meshes.append(Hypergraph.from_hyperedges(kept + fins).merge_repeats()[0])
+    return meshes
+
+
+def rims_and_seams(hyperedges):
+    counts = collections.Counter(
+        pair for each in hyperedges for pair in itertools.combinations(sorted(each), 2)
+    )
+    return np.array([sum(each == 1 for each in counts.values()), sum(each > 2 for each in counts.values())])
+
+
+def test_any_fan_is_cut_without_a_new_flaw_whatever_was_drawn():
+    rng, tried = np.random.default_rng(0), collections.Counter()
+    for mesh in flawed_meshes(4, 12):
+        triangles, b = list(map(frozenset, mesh.hyperedges())), mesh.num_nodes
+        for a in range(b):
+            star = [sorted(each - {a}) for each in triangles if a in each]
+            drawn = {frozenset([rng.choice([a, b]), *side]) for side in star}
+            for fan in fans(star):
+                new = recut(Split(a, b, star, drawn), fan, False, rng)
+                after = [*new, *(each for each in triangles if a not in each)]
+                assert len(after) == len(triangles) + 2 and set().union(*after) == set(range(b + 1))
+                assert (rims_and_seams(after) == rims_and_seams(triangles)).all()
+                tried[len(list(fans(star))) > 1] += 1
+    assert tried[True] > 100 and tried[False] > 10
+
+
+@pytest.mark.parametrize("scale", [1, 10])
+def test_a_mesh_gets_few_more_flaws_than_its_models_even_from_coin_tosses(scale):
+    census = census_of(real := flawed_meshes(8, 3))
+    assert census.flaws == [rims_and_seams(each.hyperedges()).tolist() for each in real]
+    most = max(rims_and_seams(each.hyperedges()).sum() / each.num_nodes for each in real)
+    lawful, lawless = (
+        rims_and_seams(
+            grown_by_coin_tosses(census, book, 40 * scale, None, np.random.default_rng(0)).hyperedges()
+        )
+        for book in (Lawbook(laws=Lawbook.of(census).laws), Lawbook())
+    )
+    assert lawful.sum() <= 1.2 * most * 40 * scale < lawless.sum() / 2
 
 
 @pytest.mark.parametrize("seed", range(40))

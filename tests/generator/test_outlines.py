@@ -1,0 +1,63 @@
+"""Starting a sample from a training component's few coarsest clusters."""
+
+import json
+
+import numpy as np
+import pytest
+
+from hygene_jax.config.settings import CoarseningSettings, Settings
+from hygene_jax.datasets import synthetic
+from hygene_jax.datasets.holdout import Dataset
+from hygene_jax.hierarchy.coarsening import Original, coarsen
+from hygene_jax.hierarchy.level import NO_CLASS, Level
+from hygene_jax.sampling.guidance import Guidance
+from hygene_jax.sampling.outlines import outlined, outlines_of
+from hygene_jax.training.census import take_census
+from hygene_jax.training.guidance import learn_guidance
+
+
+@pytest.fixture(scope="module")
+def outlines():
+    rng, settings = np.random.default_rng(0), CoarseningSettings()
+    originals = [Original.of(each, settings) for each in synthetic.generate("ego", 8, rng)]
+    found = outlines_of([step.fine for step in coarsen(originals, settings, rng)])
+    return Guidance.from_json(json.loads(json.dumps(Guidance(outlines=found).to_json()))).outlines
+
+
+def start_of(outlines, nodes, edges, graph_class=NO_CLASS):
+    roots = Level.roots(*(np.array([each]) for each in (nodes, edges, 1.0, graph_class)))
+    return outlined(roots, outlines, np.random.default_rng(0))
+
+
+def test_an_outline_is_a_few_clusters_and_at_its_own_size_stays_as_it_is(outlines):
+    assert len(outlines) == 8
+    for each in outlines:
+        level = start_of([each], each.nodes, each.edges)
+        assert 5 < level.union.num_nodes <= 10 and level.union.hyperedges() == each.hyperedges
+        assert (level.node_budgets.tolist(), level.edge_budgets.tolist()) == each[-2:]
+
+
+@pytest.mark.parametrize("factor", [0.93, 1.07])
+def test_near_its_size_the_budgets_add_up_to_the_plan(outlines, factor):
+    for each in outlines:
+        nodes, edges = round(factor * each.nodes), round(factor * each.edges)
+        level = start_of([each], nodes, edges)
+        assert (level.node_budgets.sum(), level.edge_budgets.sum()) == (nodes, edges)
+        assert np.abs(level.node_budgets - factor * np.array(each.node_budgets)).max() < 2
+
+
+@pytest.mark.parametrize(
+    ("nodes", "edges", "graph_class"), [(10, 10, NO_CLASS), (1, 1.5, NO_CLASS), (1, 1, 0)]
+)
+def test_another_size_density_or_class_starts_from_one_node(outlines, nodes, edges, graph_class):
+    level = start_of(outlines[:1], nodes * outlines[0].nodes, int(edges * outlines[0].edges), graph_class)
+    assert level.node_budgets.tolist() == [nodes * outlines[0].nodes]
+
+
+@pytest.mark.parametrize(("count", "expected"), [(8, 0), (20, 20)])
+def test_only_a_family_has_outlines(count, expected):
+    dataset = Dataset(
+        [[each] for each in synthetic.generate("tree", count, np.random.default_rng(0))], [], {}
+    )
+    census, _ = take_census(dataset, Settings())
+    assert len(learn_guidance(dataset, census, Settings()).outlines) == expected
