@@ -57,6 +57,7 @@ class Draft(NamedTuple):
     copies: Int[np.ndarray, " hyperedges"]
     pinned: int = 0  # So many hyperedges at its start are given, and stay as they are.
     loads: Loads | None = None  # Of the portrait that it was redrawn towards.
+    clusters: Int[np.ndarray, " nodes"] | None = None  # Of its outline. A place passes only within one.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -109,6 +110,12 @@ class Redrawer:
         """The level after each pass, and the copies of its hyperedges."""
         copies, is_flat = np.concatenate([each.copies for each in drafts]), self.move.is_flat
         free = np.concatenate([np.arange(len(each.copies)) >= each.pinned for each in drafts])
+        clusters = np.concatenate(
+            [
+                np.zeros(each.hypergraph.num_nodes) if each.clusters is None else each.clusters
+                for each in drafts
+            ]
+        )
         cooling = _COOLING * passes / (_LONGER if feedback else 1)
         for done in range(passes):
             if done < _RESIZING * passes and not is_flat:
@@ -132,6 +139,10 @@ class Redrawer:
             if feedback:
                 log_odds += feedback.log_odds(level, offers, rng)
             log_odds[self._is_barred(level, offers)] = -np.inf
+            if not is_flat:
+                log_odds[
+                    (clusters[offers.nodes] != clusters[offers.nodes[:, [PRESENT]]]).any(axis=2)
+                ] = -np.inf
             level = self._taken(level, offers, draw(log_odds, rng))
             yield level, copies
 

@@ -143,20 +143,20 @@ class Sampler:
             progress(round(share * total) - made)
             made = round(share * total)
 
-        for level, origins, grows, children in self._grower.grow(
+        for level, origins, grows, children, ancestors in self._grower.grow(
             self._params, roots, self.book.laws, self._courses, rng
         ):
             for graph in np.flatnonzero(~grows).tolist():
                 root, grown = origins[graph], level.hypergraph(graph)
                 copies, pinned = children[slice(*level.edge_offsets[graph : graph + 2])], 0
+                clusters = ancestors[slice(*level.node_offsets[graph : graph + 2])] if freedom == 1 else None
                 if part := (parts or {}).get(root):
                     (grown, kept), pinned = completion.grafted(part, grown, rng), part.num_edges
-                    copies = np.append(np.ones(pinned, np.int64), copies[kept])
+                    copies, clusters = np.append(np.ones(pinned, np.int64), copies[kept]), None
                 for law in self.book.laws:
                     grown = law.filled(grown, roots.final_edges[root])
-                drafts[root] = Draft(
-                    grown, np.pad(copies, (0, grown.num_edges - len(copies)), constant_values=1), pinned
-                )
+                copies = np.pad(copies, (0, grown.num_edges - len(copies)), constant_values=1)
+                drafts[root] = Draft(grown, copies, pinned, clusters=clusters)
             reached((1 - later) * (1 - (level.final_nodes - level.node_counts).sum() / total))
         if later:
             redrawn = self._redrawer.redrawn(
