@@ -149,6 +149,7 @@ class Sampler:
             for graph in np.flatnonzero(~grows).tolist():
                 root, grown = origins[graph], level.hypergraph(graph)
                 copies, pinned = children[slice(*level.edge_offsets[graph : graph + 2])], 0
+                # The clusters that `regrown` starts from are too small to redraw within.
                 clusters = ancestors[slice(*level.node_offsets[graph : graph + 2])] if freedom == 1 else None
                 if part := (parts or {}).get(root):
                     (grown, kept), pinned = completion.grafted(part, grown, rng), part.num_edges

@@ -34,7 +34,7 @@ from hygene_jax.redrawing.portraits import chosen_for, portraits_of
 from hygene_jax.sampling.guidance import Guidance
 from hygene_jax.training import critic
 from hygene_jax.training.guidance import learn_guidance
-from tests.generator.cases import AWKWARD, random_connected
+from tests.generator.cases import AWKWARD, as_multiset, random_connected
 
 INDIFFERENT = Critic(["noise"], [np.zeros(1, np.float32)], [])
 
@@ -58,6 +58,22 @@ def redrawn(hypergraphs, passes, real=None, book=None, critic=INDIFFERENT, move=
     return [
         each.hypergraph for each in redrawer.redrawn(drafts, planned, 0 * planned + NO_CLASS, passes, rng)
     ]
+
+
+def test_places_pass_only_within_the_clusters_of_an_outline():
+    real, clusters = (
+        random_connected(np.random.default_rng(0), 60, 150, 3).merge_repeats()[0],
+        np.arange(60) // 20,
+    )
+    [after] = Redrawer(members.MOVE, INDIFFERENT, (), Lawbook()).redrawn(
+        [Draft(real, np.ones(real.num_edges, int), clusters=clusters)],
+        np.array([real.num_edges]),
+        np.array([NO_CLASS]),
+        40,
+        np.random.default_rng(0),
+    )
+    assert as_multiset(after.hypergraph, clusters) == as_multiset(real, clusters)
+    assert np.mean(after.hypergraph.edge_codes != real.edge_codes) > 0.5
 
 
 def test_no_feature_tells_which_option_is_the_present_one():
