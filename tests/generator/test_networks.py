@@ -36,13 +36,13 @@ from tests.generator.cases import (
 LIMITS = Limits(max_size=3, max_degree=20, max_nodes=20, max_edges=40, inner_density=5, outer_density=5)
 SHAPE, LINKED_SHAPE = Shape(256, 512, 8, 6), Shape(512, 1024, 8, 6, links=512, spans=1024, triangles=512)
 SMALL_PAPER = settings_of("tree:paper", {"model.width": 8, "model.layers": 2})
-KINDS = {"absorbing": SMOKE, "births": SMOKE.with_births("surface"), "edm": SMALL_PAPER}
+KINDS = {"absorbing": SMOKE, "births": SMOKE.with_births("triangles"), "edm": SMALL_PAPER}
 
 
 def one_level(seed, config):
     rng, has_births = np.random.default_rng(seed), config.coarsening.has_births
     table = table_of(
-        [flat_cases(seed)["surface"][2] if has_births else random_connected(rng, 14, 10, 3)], seed, config
+        [flat_cases(seed)["triangles"][3] if has_births else random_connected(rng, 14, 10, 3)], seed, config
     )
     return select_graphs(table, np.arange(len(table.graphs.real)) == 1)
 
