@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from hygene_jax.absorbing.situation import ROUNDING, Situation
+from hygene_jax.hierarchy.flaws import KINDS
 from hygene_jax.networks import spectral
 from hygene_jax.networks.segments import at_edges, at_nodes, columns, group_sum, take
 
@@ -115,7 +116,7 @@ def _births_to_come(s: Situation) -> Array:
 
 
 def _flaws_to_come(s: Situation) -> Array:
-    """Of rims and of seams: how many, how many for each node to come, and their final share."""
+    """For each kind: how many, how many for each node to come, and their final share."""
     graphs = s.batch.graphs
     missing, nodes = graphs.final_flaws - graphs.coarse_flaws, graphs.final_nodes - graphs.coarse_nodes
     return s.of_graph(
@@ -241,7 +242,7 @@ def row_features(variables: Sequence[str], eigenvectors: int, classes: int) -> l
                 only=_nodes,
             ),
         ),
-        Feature("flaws_to_come", _flaws_to_come, plain(10), needs="triangles"),
+        Feature("flaws_to_come", _flaws_to_come, plain(5 * len(KINDS)), needs="triangles"),
         # Beside its parent, its children and the whole.
         Feature("part_of_parent", lambda s: jnp.log(s.likely_budget / s.batch.rows.parent_budget)),
         Feature("first_childs_part", lambda s: jnp.log(s.share / jnp.maximum(s.budget, 1)), only=_nodes),

@@ -7,8 +7,9 @@ import numpy as np
 
 from hygene_jax.config.settings import Settings
 from hygene_jax.hierarchy.expansion import Decision, Expansion
+from hygene_jax.hierarchy.flaws import KINDS, count_flaws
 from hygene_jax.hierarchy.level import sum_by
-from hygene_jax.hierarchy.links import LinkGraph, flaws
+from hygene_jax.hierarchy.links import LinkGraph
 from hygene_jax.hierarchy.spectra import bipartite_spectrum
 from hygene_jax.hypergraph import Hypergraph, offsets_of, run_starts
 
@@ -28,7 +29,7 @@ class Graphs(NamedTuple):
     mean_copies: Array
     classes: Array
     eigenvalues: Array  # [graphs, k]
-    coarse_flaws: Array  # [graphs, 2]; zero but for meshes that are no surfaces.
+    coarse_flaws: Array  # [graphs, KINDS]; zero but for meshes that are no surfaces.
     final_flaws: Array
 
 
@@ -226,7 +227,7 @@ def to_batch(
         settled=np.zeros(len(parents), np.int8),
         eigenvectors=np.concatenate([spectrum.node_vectors, spectrum.edge_vectors])[parents],
     )
-    has_births, no_flaws = settings.coarsening.has_births, np.zeros((fine.num_graphs, 2), np.int64)
+    has_births, no_flaws = settings.coarsening.has_births, np.zeros((fine.num_graphs, len(KINDS)), np.int64)
     graphs = Graphs(
         real=np.ones(fine.num_graphs, bool),
         nodes=fine.node_counts,
@@ -242,7 +243,7 @@ def to_batch(
         mean_copies=fine.mean_copies,
         classes=fine.classes,
         eigenvalues=spectrum.values,
-        coarse_flaws=no_flaws if fine.final_flaws is None else flaws(coarse.union, coarse.node_graph),
+        coarse_flaws=no_flaws if fine.final_flaws is None else count_flaws(coarse),
         final_flaws=no_flaws if fine.final_flaws is None else fine.final_flaws,
     )
     links = LinkGraph.of(union) if has_births else _NO_LINKS

@@ -10,8 +10,9 @@ from scipy import sparse
 
 from hygene_jax.config.settings import CoarseningSettings
 from hygene_jax.hierarchy import births, matching
+from hygene_jax.hierarchy.flaws import count_flaws
 from hygene_jax.hierarchy.level import NO_CLASS, Level, sum_by
-from hygene_jax.hierarchy.links import LinkGraph, flaws
+from hygene_jax.hierarchy.links import LinkGraph
 from hygene_jax.hierarchy.matching import Pairs
 from hygene_jax.hierarchy.spectra import Clique, clique_expansion, variation_basis
 from hygene_jax.hypergraph import Hypergraph
@@ -74,7 +75,7 @@ def coarsen(
         level,
         mean_copies=np.array([each.copies.mean() for each in originals]),
         classes=np.array([each.graph_class for each in originals]),
-        final_flaws=flaws(level.union, level.node_graph) if settings.births == "triangles" else None,
+        final_flaws=count_flaws(level) if settings.births == "triangles" else None,
     )
     starts = np.repeat(level.node_offsets[:-1], [len(each.clique.low) for each in originals])
     low, high, weights = map(np.concatenate, zip(*(each.clique for each in originals), strict=True))

@@ -37,7 +37,7 @@ class Level:
     final_edges: Int[np.ndarray, " graphs"]  # As planned.
     mean_copies: Float[np.ndarray, " graphs"]
     classes: Int[np.ndarray, " graphs"]
-    final_flaws: Int[np.ndarray, "graphs 2"] | None = None  # As planned, for meshes that are no surfaces.
+    final_flaws: Int[np.ndarray, "graphs kinds"] | None = None  # As planned, for meshes that are no surfaces.
 
     @classmethod
     def roots(

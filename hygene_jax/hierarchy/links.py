@@ -63,16 +63,6 @@ def pair_degrees(hypergraph: Hypergraph) -> sparse.coo_array:
     return sparse.triu(small @ small.T, 1)
 
 
-def flaws(mesh: Hypergraph, node_graph: Int[np.ndarray, " nodes"]) -> Int[np.ndarray, "graphs 2"]:
-    pairs = pair_degrees(mesh)
-    return count_flaws(pairs.data, node_graph[pairs.row], node_graph[-1] + 1)
-
-
-def count_flaws(shared: np.ndarray, groups: np.ndarray, count: int) -> Int[np.ndarray, "count 2"]:
-    """A *flaw* is a link that does not lie in two triangles: a rim, in one, or a seam, in three or more."""
-    return np.stack([np.bincount(groups[kind], minlength=count) for kind in (shared < 2, shared > 2)], axis=1)
-
-
 def kept_apart(
     groups: Int[np.ndarray, "members groups"], links: Int[np.ndarray, "2 links"], num_nodes: int
 ) -> Bool[np.ndarray, " groups"]:

@@ -4,8 +4,9 @@ import numpy as np
 from jaxtyping import Int
 
 from hygene_jax.hierarchy.expansion import Expansion, Splits
+from hygene_jax.hierarchy.flaws import Flaws, count_flaws
 from hygene_jax.hierarchy.level import Level
-from hygene_jax.hierarchy.links import LinkGraph, count_flaws, flaws, pair_degrees
+from hygene_jax.hierarchy.links import pair_degrees
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.law import Law, with_new_stars
 from hygene_jax.laws.rings import fans, recut, splits_in
@@ -49,10 +50,8 @@ def _beyond_plan(expansion: Expansion, level: Level, rng: np.random.Generator) -
     assert level.final_flaws is not None
     count = coarse.union.num_nodes
     splitting = np.where(np.bincount(parents) > 1, np.arange(count), _NO_SPLIT)
-    added = _flaws_round(level.union, splitting[parents], count) - _flaws_round(
-        coarse.union, splitting, count
-    )
-    room = np.maximum(level.final_flaws - flaws(coarse.union, coarse.node_graph), 0)
+    added = _flaws_round(level, splitting[parents], count) - _flaws_round(coarse, splitting, count)
+    room = np.maximum(level.final_flaws - count_flaws(coarse), 0)
     np.subtract.at(room, coarse.node_graph, np.minimum(added, 0))
     barred = np.zeros(count, bool)
     is_large = (coarse.node_counts >= _TETRAHEDRON)[coarse.node_graph]
@@ -65,10 +64,11 @@ def _beyond_plan(expansion: Expansion, level: Level, rng: np.random.Generator) -
     return barred
 
 
-def _flaws_round(hypergraph: Hypergraph, split_of: np.ndarray, count: int) -> Int[np.ndarray, "count 2"]:
-    """Among the links of each split's hyperedges."""
-    links = LinkGraph.of(hypergraph)
-    of_edges = np.maximum.reduceat(split_of[hypergraph.members], hypergraph.offsets[:-1])
-    of_spans, total = of_edges[hypergraph.owners[links.spans[0]]], max(links.ends.shape[1], 1)
+def _flaws_round(level: Level, split_of: np.ndarray, count: int) -> Int[np.ndarray, "count kinds"]:
+    """For each split: among the links of its hyperedges, and among its own nodes."""
+    mesh, (links, rims, seams, tips) = level.union, Flaws.of(level)
+    of_edges = np.maximum.reduceat(split_of[mesh.members], mesh.offsets[:-1])
+    of_spans, total = of_edges[mesh.owners[links.spans[0]]], max(len(rims), 1)
     split, link = np.divmod(np.unique((of_spans * total + links.span_links)[of_spans != _NO_SPLIT]), total)
-    return count_flaws(links.shared[link], split, count)
+    found = split[rims[link]], split[seams[link]], split_of[tips & (split_of != _NO_SPLIT)]
+    return np.stack([np.bincount(each, minlength=count) for each in found], axis=1)

@@ -36,7 +36,7 @@ class Plan(NamedTuple):
     mean_copies: Float[np.ndarray, " components"]
     classes: Int[np.ndarray, " components"]
     wanted: Int[np.ndarray, " components"] | None  # All hyperedges, if the user asked for a number.
-    flaws: Int[np.ndarray, "components 2"] | None  # For meshes that are no surfaces.
+    flaws: Int[np.ndarray, "components kinds"] | None  # For meshes that are no surfaces.
 
 
 class Planner:

@@ -9,8 +9,8 @@ from hygene_jax.datasets.census import Census
 from hygene_jax.datasets.holdout import Dataset
 from hygene_jax.errors import UserError
 from hygene_jax.hierarchy.births import SIZE_BORN
+from hygene_jax.hierarchy.flaws import count_flaws
 from hygene_jax.hierarchy.level import Level
-from hygene_jax.hierarchy.links import flaws
 from hygene_jax.laws.flat import SurfaceLaw
 from hygene_jax.laws.lawbook import find_laws
 
@@ -32,8 +32,7 @@ def take_census(dataset: Dataset, settings: Settings) -> tuple[Census, Survey]:
             "inner_density": max(len(each.edge_classes()[0]) / (each.num_nodes - 1) for each in components)
         }
     if births == "triangles":
-        level = Level.finest([each.merge_repeats()[0] for each in components])
-        flawed = flaws(level.union, level.node_graph).tolist()
+        flawed = count_flaws(Level.finest([each.merge_repeats()[0] for each in components])).tolist()
     if births == "surface":
         level = BatchMaker(dataset._replace(held_out=[], regions={}).training_parts(), settings).roots()
         roots = [

@@ -15,6 +15,7 @@ from hygene_jax.errors import UserError
 from hygene_jax.evaluation import validity
 from hygene_jax.hierarchy.births import splitting_apart
 from hygene_jax.hierarchy.expansion import Decision, Splits, expand, refine
+from hygene_jax.hierarchy.flaws import count_flaws
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.hierarchy.links import LinkGraph
 from hygene_jax.hypergraph import Hypergraph
@@ -176,6 +177,16 @@ def rims_and_seams(hyperedges):
     return np.array([sum(each == 1 for each in counts.values()), sum(each > 2 for each in counts.values())])
 
 
+def test_a_tip_hangs_on_rims_and_seams_alone():
+    """A tetrahedron glued on a face has three seams and a tip; one set into the face has none."""
+    (u, v, w), *rest = (torus := family("torus", 1)[0]).hyperedges()
+    new = torus.num_nodes
+    cap = [[u, v, new], [v, w, new], [u, w, new]]
+    meshes = [[*rest, *cap], [*rest, *cap, [u, v, w]], [*rest, [u, v, w], [u, v, new]]]
+    level = Level.finest(list(map(Hypergraph.from_hyperedges, meshes)))
+    assert count_flaws(level).tolist() == [[0, 0, 0], [0, 3, 1], [2, 1, 1]]
+
+
 def test_any_fan_is_cut_without_a_new_flaw_whatever_was_drawn():
     rng, tried = np.random.default_rng(0), collections.Counter()
     for mesh in flawed_meshes(4, 12):
@@ -195,7 +206,9 @@ def test_any_fan_is_cut_without_a_new_flaw_whatever_was_drawn():
 @pytest.mark.parametrize("scale", [1, 10])
 def test_a_mesh_gets_few_more_flaws_than_its_models_even_from_coin_tosses(scale):
     census = census_of(real := flawed_meshes(8, 3))
-    assert census.flaws == [rims_and_seams(each.hyperedges()).tolist() for each in real]
+    assert [each[:2] for each in census.flaws] == [
+        rims_and_seams(each.hyperedges()).tolist() for each in real
+    ]
     most = max(rims_and_seams(each.hyperedges()).sum() / each.num_nodes for each in real)
     lawful, lawless = (
         rims_and_seams(
