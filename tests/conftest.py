@@ -16,6 +16,8 @@ os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} --xla_gpu_deterministic_ops=true"
 # Every program is compiled the quick way, not only the product's largest.
 os.environ["XLA_FLAGS"] += " --xla_cpu_opt_preset=FAST_COMPILE --xla_cpu_parallel_codegen_split_count=2"
+# The commands add this flag, and the flags are part of the cache's keys. So calls share their programs.
+os.environ["XLA_FLAGS"] += " --xla_gpu_autotune_level=0"
 # A GPU's float32 products otherwise keep only ten bits.
 os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "float32"
 

@@ -29,7 +29,12 @@ def get_config():
             "school.hif.json",
             lambda h: set(h.attributes.nodes["label"].tolist()) == {*"ABC"},
         ),
-        ("larger_circuit", "larger.hgr", lambda h: h.num_nodes == 300 and validity.is_connected(h)),
+        pytest.param(
+            "larger_circuit",
+            "larger.hgr",
+            lambda h: h.num_nodes == 300 and validity.is_connected(h),
+            marks=pytest.mark.long,
+        ),
         ("mesh", "mesh.obj", lambda h: validity.is_disc(h) and "position" in h.attributes.nodes),
     ],
 )

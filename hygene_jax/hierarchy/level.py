@@ -13,7 +13,7 @@ from hygene_jax.hypergraph import Hypergraph, disjoint_union, offsets_of
 NO_CLASS = -1
 
 
-class Start(NamedTuple):
+class Seedling(NamedTuple):
     """One hypergraph of the level at which growth begins."""
 
     hypergraph: Hypergraph
@@ -94,11 +94,11 @@ class Level:
         members = self.union.members[offsets[0] : offsets[-1]] - self.node_offsets[graph]
         return Hypergraph(int(self.node_counts[graph]), offsets - offsets[0], members)
 
-    def start(self, graph: int) -> Start:
+    def seedling(self, graph: int) -> Seedling:
         nodes, edges = (slice(*each[graph : graph + 2]) for each in (self.node_offsets, self.edge_offsets))
-        return Start(self.hypergraph(graph), self.node_budgets[nodes], self.edge_budgets[edges])
+        return Seedling(self.hypergraph(graph), self.node_budgets[nodes], self.edge_budgets[edges])
 
-    def starting_from(self, starts: Sequence[Start]) -> Level:
+    def starting_from(self, starts: Sequence[Seedling]) -> Level:
         """With the same plans."""
         parts, node_budgets, edge_budgets = zip(*starts, strict=True)
         plain = Level.finest(parts)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hygene_jax.hierarchy.level import Level, Start, apportioned
+from hygene_jax.hierarchy.level import Level, Seedling, apportioned
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.redrawing.portraits import chosen_for
 
@@ -28,11 +28,11 @@ class Outline(NamedTuple):
     node_budgets: list[int]
     edge_budgets: list[int]
 
-    def scaled(self, nodes: int, edges: int) -> Start:
+    def scaled(self, nodes: int, edges: int) -> Seedling:
         def scale(budgets: list[int], total: int) -> np.ndarray:
             return 1 + apportioned(max(total - len(budgets), 0), np.subtract(budgets, 1))
 
-        return Start(
+        return Seedling(
             Hypergraph.from_hyperedges(self.hyperedges),
             scale(self.node_budgets, nodes),
             scale(self.edge_budgets, edges),
@@ -46,7 +46,7 @@ def outlines_of(levels: Sequence[Level]) -> list[Outline]:
     is_coarse = np.array([level.node_counts <= most for level in levels])
     outlines = []
     for graph in np.flatnonzero(is_coarse.any(axis=0)):
-        hypergraph, *budgets = levels[is_coarse[:, graph].argmax()].start(graph)
+        hypergraph, *budgets = levels[is_coarse[:, graph].argmax()].seedling(graph)
         nodes, edges, graph_class = (
             int(each[graph]) for each in (finest.final_nodes, finest.final_edges, finest.classes)
         )
@@ -63,5 +63,5 @@ def outlined(roots: Level, outlines: Sequence[Outline], rng: np.random.Generator
         nodes, edges = roots.final_nodes[graph], roots.final_edges[graph]
         is_near = np.abs(np.log([nodes / outline.nodes, edges / outline.edges])).max() <= _NEAR
         is_near &= outline.graph_class == roots.classes[graph]
-        starts.append(outline.scaled(nodes, edges) if is_near else roots.start(graph))
+        starts.append(outline.scaled(nodes, edges) if is_near else roots.seedling(graph))
     return roots.starting_from(starts)

@@ -10,7 +10,7 @@ from jaxtyping import Float, Int
 
 from hygene_jax.datasets.census import Census
 from hygene_jax.errors import UserError
-from hygene_jax.hierarchy.level import NO_CLASS, Level, Start, apportioned
+from hygene_jax.hierarchy.level import NO_CLASS, Level, Seedling, apportioned
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.flat import triangle_counts
 from hygene_jax.laws.lawbook import Lawbook
@@ -147,13 +147,13 @@ class Planner:
 
     def _surface(
         self, nodes: int, edges: int, graph_class: int, is_asked: bool, rng: np.random.Generator
-    ) -> tuple[Start, int]:
+    ) -> tuple[Seedling, int]:
         """A root with its budgets scaled, and as near to `edges` triangles as it can come."""
         order = np.lexsort([rng.random(len(self._roots)), self._root_classes != graph_class])
         fitting = [self._roots[index] for index in order]
         if not (fitting := [(root, budgets) for root, budgets in fitting if root.num_nodes <= nodes]):
             whole = Hypergraph.from_hyperedges([range(nodes)])
-            return Start(whole, np.ones(nodes, np.int64), np.ones(1, np.int64)), 1
+            return Seedling(whole, np.ones(nodes, np.int64), np.ones(1, np.int64)), 1
 
         def nearest(root: Hypergraph) -> int:
             counts = triangle_counts(root, nodes)
@@ -163,7 +163,7 @@ class Planner:
             fitting if is_asked else fitting[:1], key=lambda each: abs(nearest(each[0]) - edges)
         )
         budgets = 1 + apportioned(nodes - root.num_nodes, budgets - 0.99)
-        return Start(root, budgets, np.ones_like(root.sizes)), nearest(root)
+        return Seedling(root, budgets, np.ones_like(root.sizes)), nearest(root)
 
     def _spans(self, nodes: Int[np.ndarray, " n"], with_copies: bool = False) -> Int[np.ndarray, "2 n"]:
         """The fewest and the most hyperedges of components of these sizes."""

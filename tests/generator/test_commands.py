@@ -278,6 +278,7 @@ def test_the_example_in_the_readme_runs(tmp_path, monkeypatch):
     )
 
 
+@pytest.mark.long
 def test_the_paper_preset_trains_and_samples_on_messy_data(tmp_path):
     messy = Hypergraph.from_hyperedges([*[["a", "b", "c"]] * 50, ["c", "d"], ["d"], ["x", "y"], ["z"]])
     small = {

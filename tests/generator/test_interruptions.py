@@ -105,7 +105,8 @@ def test_a_dead_data_worker_gives_a_message_and_leaves_no_process(tmp_path, star
     assert not living_processes(process.pid) and np.isfinite(latest_weights(workdir)[1]).all()
 
 
-def test_two_processes_match_one_survive_a_kill_and_hand_over_to_one_device(tmp_path, start):
+@pytest.mark.parametrize("is_killed", [False, pytest.param(True, marks=pytest.mark.long)])
+def test_two_processes_match_one_and_hand_over_to_one_device(tmp_path, start, is_killed):
     changes = {"train.steps": 24}
 
     def start_pair(workdir):
@@ -119,12 +120,14 @@ def test_two_processes_match_one_survive_a_kill_and_hand_over_to_one_device(tmp_
         return [start(workdir, *flags, f"--process-id={index}", changes=changes) for index in range(2)]
 
     one, two = tmp_path / "one", tmp_path / "two"
-    alone, (lead, other) = start(one, "--cpu-devices=4", changes=changes), start_pair(two)
-    wait_for_a_new_checkpoint(two, lead)
-    other.kill()
-    assert lead.wait(120) != 0
+    alone = start(one, "--cpu-devices=4", changes=changes)
+    if is_killed:
+        lead, other = start_pair(two)
+        wait_for_a_new_checkpoint(two, lead)
+        other.kill()
+        assert lead.wait(120) != 0
     assert [process.wait() for process in (*start_pair(two), alone)] == [0, 0, 0], log_of(two)
-    assert "Resuming" in log_of(two) and len(hygene_jax.read(two / "samples.jsonl")) == 4
+    assert ("Resuming" in log_of(two)) == is_killed and len(hygene_jax.read(two / "samples.jsonl")) == 4
     np.testing.assert_allclose(*(latest_weights(each, idle=False)[1] for each in (two, one)), atol=1e-4)
 
     assert hygene_jax.load(two).sample(1)[0].num_nodes == 32
@@ -150,6 +153,7 @@ def test_two_processes_draw_the_samples_that_one_draws(trained, tmp_path):
     assert len(set(lines)) == 5 and lines == (tmp_path / "one.jsonl").read_text().splitlines()
 
 
+@pytest.mark.long
 def test_devices_and_their_batches_give_the_mean_gradient():
     result = subprocess.run(
         [sys.executable, "-m", "tests.generator.two_devices"],

@@ -52,6 +52,7 @@ def test_a_class_steers_the_structure(tmp_path):
     )
 
 
+@pytest.mark.long
 def test_a_trained_model_steers_and_redraws_and_so_does_its_export(tmp_path):
     """Also on a hyperedge and a hub that are far larger than the rest."""
     rng = np.random.default_rng(0)
@@ -75,6 +76,7 @@ def test_a_trained_model_steers_and_redraws_and_so_does_its_export(tmp_path):
     assert guided.sizes.max() > 100 > grown.sizes.max()
 
 
+@pytest.mark.long
 def test_a_small_set_keeps_the_weights_from_before_it_is_memorised(tmp_path):
     rng = np.random.default_rng(0)
     data = [random_connected(rng, nodes, 4, 4) for nodes in range(9, 17)]
