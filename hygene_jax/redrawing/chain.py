@@ -57,7 +57,7 @@ class Draft(NamedTuple):
     copies: Int[np.ndarray, " hyperedges"]
     pinned: int = 0  # So many hyperedges at its start are given, and stay as they are.
     loads: Loads | None = None  # Of the portrait that it was redrawn towards.
-    clusters: Int[np.ndarray, " nodes"] | None = None  # Of its outline. A place passes only within one.
+    communities: Int[np.ndarray, " nodes"] | None = None  # A place passes only within one.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -110,9 +110,9 @@ class Redrawer:
         """The level after each pass, and the copies of its hyperedges."""
         copies, is_flat = np.concatenate([each.copies for each in drafts]), self.move.is_flat
         free = np.concatenate([np.arange(len(each.copies)) >= each.pinned for each in drafts])
-        clusters = np.concatenate(
+        communities = np.concatenate(
             [
-                np.zeros(each.hypergraph.num_nodes) if each.clusters is None else each.clusters
+                np.zeros(each.hypergraph.num_nodes) if each.communities is None else each.communities
                 for each in drafts
             ]
         )
@@ -141,7 +141,7 @@ class Redrawer:
             log_odds[self._is_barred(level, offers)] = -np.inf
             if not is_flat:
                 log_odds[
-                    (clusters[offers.nodes] != clusters[offers.nodes[:, [PRESENT]]]).any(axis=2)
+                    (communities[offers.nodes] != communities[offers.nodes[:, [PRESENT]]]).any(axis=2)
                 ] = -np.inf
             level = self._taken(level, offers, draw(log_odds, rng))
             yield level, copies

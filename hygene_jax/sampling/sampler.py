@@ -19,7 +19,7 @@ from hygene_jax.sampling import completion
 from hygene_jax.sampling.finishing import finish
 from hygene_jax.sampling.growth import Grower
 from hygene_jax.sampling.guidance import Guidance
-from hygene_jax.sampling.outlines import outlined
+from hygene_jax.sampling.outlines import communities, outlined
 from hygene_jax.sampling.planning import Plan, Planner, Wish
 
 # Components are grown together until they hold about this many nodes and hyperedges, which bounds memory.
@@ -149,15 +149,16 @@ class Sampler:
             for graph in np.flatnonzero(~grows).tolist():
                 root, grown = origins[graph], level.hypergraph(graph)
                 copies, pinned = children[slice(*level.edge_offsets[graph : graph + 2])], 0
-                # The clusters that `regrown` starts from are too small to redraw within.
-                clusters = ancestors[slice(*level.node_offsets[graph : graph + 2])] if freedom == 1 else None
+                walls = None
+                if passes and self._outlines and freedom == 1:  # `regrown` starts from no outline.
+                    walls = communities(grown, ancestors[slice(*level.node_offsets[graph : graph + 2])])
                 if part := (parts or {}).get(root):
                     (grown, kept), pinned = completion.grafted(part, grown, rng), part.num_edges
-                    copies, clusters = np.append(np.ones(pinned, np.int64), copies[kept]), None
+                    copies, walls = np.append(np.ones(pinned, np.int64), copies[kept]), None
                 for law in self.book.laws:
                     grown = law.filled(grown, roots.final_edges[root])
                 copies = np.pad(copies, (0, grown.num_edges - len(copies)), constant_values=1)
-                drafts[root] = Draft(grown, copies, pinned, clusters=clusters)
+                drafts[root] = Draft(grown, copies, pinned, communities=walls)
             reached((1 - later) * (1 - (level.final_nodes - level.node_counts).sum() / total))
         if later:
             redrawn = self._redrawer.redrawn(

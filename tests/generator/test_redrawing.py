@@ -60,13 +60,13 @@ def redrawn(hypergraphs, passes, real=None, book=None, critic=INDIFFERENT, move=
     ]
 
 
-def test_places_pass_only_within_the_clusters_of_an_outline():
+def test_places_pass_only_within_a_community():
     real, clusters = (
         random_connected(np.random.default_rng(0), 60, 150, 3).merge_repeats()[0],
         np.arange(60) // 20,
     )
     [after] = Redrawer(members.MOVE, INDIFFERENT, (), Lawbook()).redrawn(
-        [Draft(real, np.ones(real.num_edges, int), clusters=clusters)],
+        [Draft(real, np.ones(real.num_edges, int), communities=clusters)],
         np.array([real.num_edges]),
         np.array([NO_CLASS]),
         40,
