@@ -130,7 +130,7 @@ class Redrawer:
             if done % _PASSES_A_SURVEY == 0:
                 positions = regions.survey(level, self.critic.scales, rng).positions
             if feedback and done % _PASSES_A_READING == 0:
-                feedback.shape.survey(level, rng)
+                feedback.survey(level, rng)
             share = np.interp(done, (cooling, passes), _SHARES)
             chosen = free & (is_flat | (rng.random(len(free)) < share))
             offers = self.move.offers(Scene(level, copies, positions), chosen, rng)

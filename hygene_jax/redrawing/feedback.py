@@ -37,17 +37,21 @@ class Feedback:
         self, portraits: Sequence[Portrait], level: Level, move: Move, rng: np.random.Generator
     ) -> None:
         self.sizes = stacked([each.histograms["sizes"] for each in portraits])
-        self.shape: ToneFeedback | RegionFeedback = (
-            ToneFeedback([each.tones for each in portraits])
-            if move.is_flat
-            else RegionFeedback(portraits, level)
-        )
-        self._parts: list[_Part] = [self.shape]
+        self._shapes: list[ToneFeedback | RegionFeedback] = []
+        if not move.is_flat:
+            self._shapes.append(RegionFeedback(portraits, level))
+        elif len(portraits[0].tones):
+            self._shapes.append(ToneFeedback([each.tones for each in portraits]))
+        self._parts: list[_Part] = [*self._shapes]
         self._parts += [HistogramFeedback(portraits, name) for name in move.histograms]
         if not move.is_flat:
             self._parts += [RoleFeedback(portraits, level), RareRoleFeedback(portraits, level)]
             if any(groups := [each.groups for each in portraits]):
                 self._parts.append(GroupFeedback(groups, level, rng))
+
+    def survey(self, level: Level, rng: np.random.Generator) -> None:
+        for each in self._shapes:
+            each.survey(level, rng)
 
     def log_odds(self, level: Level, offers: Offers, rng: np.random.Generator) -> LogOdds:
         """Call it once a pass."""

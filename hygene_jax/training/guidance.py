@@ -91,6 +91,8 @@ def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guid
         portraits += _portraits(
             [components[index] for index in chosen], np.take(classes, chosen), labels, move.is_flat, rng
         )
+    if census.flaws:  # No flip crosses a seam, so tones are out of reach, and straining for them leaves hubs.
+        portraits = [each._replace(tones=np.zeros(0)) for each in portraits]
     return guidance._replace(critic=learned, portraits=tuple(portraits))
 
 
