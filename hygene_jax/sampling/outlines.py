@@ -8,11 +8,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Int
-from scipy.sparse import csgraph
 
 from hygene_jax.hierarchy.level import Level, Seedling, apportioned
-from hygene_jax.hierarchy.links import pair_degrees
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.redrawing.portraits import chosen_for
 
@@ -21,8 +18,6 @@ _MOST_CLUSTERS, _SMALLEST_MEAN_BUDGET = 10, 8
 FEWEST_OUTLINES = 16
 # In the logarithms of the nodes and of the hyperedges.
 _NEAR = 0.1
-# Clusters lie in one community if they meet at least this share as often as by chance.
-_TIED = 0.4
 
 
 class Outline(NamedTuple):
@@ -70,15 +65,3 @@ def outlined(roots: Level, outlines: Sequence[Outline], rng: np.random.Generator
         is_near &= outline.graph_class == roots.classes[graph]
         starts.append(outline.scaled(nodes, edges) if is_near else roots.seedling(graph))
     return roots.starting_from(starts)
-
-
-def communities(grown: Hypergraph, clusters: Int[np.ndarray, " nodes"]) -> Int[np.ndarray, " nodes"]:
-    """Of a sample, given the cluster of its outline that each node comes from."""
-    if not (count := (clusters := clusters - clusters.min()).max()):
-        return clusters
-    pairs, contacts = pair_degrees(grown), np.zeros((count + 1, count + 1))
-    np.add.at(contacts, (clusters[pairs.row], clusters[pairs.col]), pairs.data)
-    totals = (contacts := contacts + contacts.T).sum(axis=0)
-    return csgraph.connected_components(contacts * totals.sum() >= _TIED * np.outer(totals, totals))[1][
-        clusters
-    ]

@@ -15,11 +15,12 @@ from hygene_jax.hypergraph import Hypergraph, disjoint_union
 from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.networks.interface import Params
 from hygene_jax.redrawing.chain import Draft, Redrawer, move_for
+from hygene_jax.redrawing.walls import Walls
 from hygene_jax.sampling import completion
 from hygene_jax.sampling.finishing import finish
 from hygene_jax.sampling.growth import Grower
 from hygene_jax.sampling.guidance import Guidance
-from hygene_jax.sampling.outlines import communities, outlined
+from hygene_jax.sampling.outlines import outlined
 from hygene_jax.sampling.planning import Plan, Planner, Wish
 
 # Components are grown together until they hold about this many nodes and hyperedges, which bounds memory.
@@ -138,6 +139,9 @@ class Sampler:
         total, made, drafts = int(roots.final_nodes.sum()), 0, {}
         later = _REDRAWING * roots.final_nodes[chosen].sum() / total if passes else 0
 
+        # `regrown` starts from no outline, and flips stay among neighbours anyway.
+        has_walls = passes and self._outlines and freedom == 1 and not self._redrawer.move.is_flat
+
         def reached(share: float) -> None:
             nonlocal made
             progress(round(share * total) - made)
@@ -150,15 +154,15 @@ class Sampler:
                 root, grown = origins[graph], level.hypergraph(graph)
                 copies, pinned = children[slice(*level.edge_offsets[graph : graph + 2])], 0
                 walls = None
-                if passes and self._outlines and freedom == 1:  # `regrown` starts from no outline.
-                    walls = communities(grown, ancestors[slice(*level.node_offsets[graph : graph + 2])])
+                if has_walls:
+                    walls = Walls.of(grown, ancestors[slice(*level.node_offsets[graph : graph + 2])])
                 if part := (parts or {}).get(root):
                     (grown, kept), pinned = completion.grafted(part, grown, rng), part.num_edges
                     copies, walls = np.append(np.ones(pinned, np.int64), copies[kept]), None
                 for law in self.book.laws:
                     grown = law.filled(grown, roots.final_edges[root])
                 copies = np.pad(copies, (0, grown.num_edges - len(copies)), constant_values=1)
-                drafts[root] = Draft(grown, copies, pinned, communities=walls)
+                drafts[root] = Draft(grown, copies, pinned, walls=walls)
             reached((1 - later) * (1 - (level.final_nodes - level.node_counts).sum() / total))
         if later:
             redrawn = self._redrawer.redrawn(

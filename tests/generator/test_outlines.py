@@ -1,6 +1,5 @@
 """Starting a sample from a training component's few coarsest clusters."""
 
-import itertools
 import json
 
 import numpy as np
@@ -11,9 +10,8 @@ from hygene_jax.datasets import synthetic
 from hygene_jax.datasets.holdout import Dataset
 from hygene_jax.hierarchy.coarsening import Original, coarsen
 from hygene_jax.hierarchy.level import NO_CLASS, Level
-from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.sampling.guidance import Guidance
-from hygene_jax.sampling.outlines import communities, outlined, outlines_of
+from hygene_jax.sampling.outlines import outlined, outlines_of
 from hygene_jax.training.census import take_census
 from hygene_jax.training.guidance import learn_guidance
 
@@ -63,12 +61,3 @@ def test_only_a_family_has_outlines(count, expected):
     )
     census, _ = take_census(dataset, Settings())
     assert len(learn_guidance(dataset, census, Settings()).outlines) == expected
-
-
-@pytest.mark.parametrize(("across", "expected"), [(0.01, [0, 0, 1, 1]), (0.3, [0, 0, 0, 0])])
-def test_clusters_are_apart_only_where_they_seldom_meet(across, expected):
-    rng, pairs = np.random.default_rng(0), itertools.combinations(range(80), 2)
-    graph = Hypergraph.from_hyperedges(
-        [u, v] for u, v in pairs if rng.random() < (0.3 if u // 40 == v // 40 else across)
-    )
-    assert communities(graph, 7 + np.arange(80) // 20).tolist() == np.repeat(expected, 20).tolist()
