@@ -21,9 +21,8 @@ class Flaws(NamedTuple):
     def of(cls, level: Level) -> Flaws:
         mesh, links = level.union, LinkGraph.of(level.union)
         shared, edges = links.shared, mesh.owners[links.spans[0]]
-        opposite = np.add.reduceat(mesh.members, mesh.offsets[:-1])[edges] - mesh.members[links.spans].sum(
-            axis=0
-        )
+        corners = np.add.reduceat(mesh.members, mesh.offsets[:-1])[edges]
+        opposite = corners - mesh.members[links.spans].sum(axis=0)
         tips = level.node_budgets == 1
         tips[opposite[(shared[links.span_links] == 2) & (mesh.sizes[edges] == 3)]] = False
         return cls(links, shared < 2, shared > 2, tips)

@@ -35,7 +35,8 @@ from hygene_jax.redrawing.walls import Walls
 from hygene_jax.sampling.guidance import Guidance
 from hygene_jax.training import critic
 from hygene_jax.training.guidance import learn_guidance
-from tests.generator.cases import AWKWARD, as_multiset, random_connected
+from tests.generator.cases import AWKWARD, as_multiset, random_connected, settings_of
+from tests.generator.test_laws import census_of, flawed_meshes, rims_and_seams
 
 INDIFFERENT = Critic(["noise"], [np.zeros(1, np.float32)], [])
 
@@ -402,3 +403,22 @@ def test_a_critic_that_wears_hubs_down_is_not_used(is_steady, monkeypatch):
     learned = Guidance.from_json(learned.to_json()).critic
     assert learned.is_steady == is_steady
     assert (redrawn(real[:1], 4, critic=learned)[0].hyperedges() != real[0].hyperedges()) == is_steady
+
+
+def test_a_mesh_with_flaws_is_redrawn_by_flips_that_keep_them_and_towards_no_tones():
+    real, settings = flawed_meshes(16, 6), settings_of("custom", {"train.steps": 20})
+    census = census_of(real)
+    guidance = learn_guidance(
+        Dataset([[each] for each in real], [], {}), census, settings.with_births(census.births)
+    )
+    assert len(guidance.outlines) == 16 and {len(each.tones) for each in guidance.portraits} == {0}
+    redrawer = Redrawer(chain.move_for(census), guidance.critic, guidance.portraits, Lawbook.of(census))
+    [(after, *_)] = redrawer.redrawn(
+        [Draft(real[0], np.ones(real[0].num_edges, int))],
+        np.array([real[0].num_edges]),
+        np.array([NO_CLASS]),
+        8,
+        np.random.default_rng(0),
+    )
+    assert as_multiset(after) != as_multiset(real[0])
+    assert (rims_and_seams(after.hyperedges()) == rims_and_seams(real[0].hyperedges())).all()
