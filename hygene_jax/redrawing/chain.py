@@ -17,7 +17,6 @@ from hygene_jax.redrawing.feedback import Feedback
 from hygene_jax.redrawing.loads import Loads
 from hygene_jax.redrawing.offers import PRESENT, Move, Offers, Scene, with_members
 from hygene_jax.redrawing.portraits import Portrait, chosen_for, fewest_incidences
-from hygene_jax.redrawing.walls import Walls
 
 # A pass offers pieces in this share of the hyperedges, at first and at last. Changes made together clash.
 _SHARES = 0.5, 0.2
@@ -58,7 +57,6 @@ class Draft(NamedTuple):
     copies: Int[np.ndarray, " hyperedges"]
     pinned: int = 0  # So many hyperedges at its start are given, and stay as they are.
     loads: Loads | None = None  # Of the portrait that it was redrawn towards.
-    walls: Walls | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -111,7 +109,6 @@ class Redrawer:
         """The level after each pass, and the copies of its hyperedges."""
         copies, is_flat = np.concatenate([each.copies for each in drafts]), self.move.is_flat
         free = np.concatenate([np.arange(len(each.copies)) >= each.pinned for each in drafts])
-        walls = Walls.joined([each.walls or Walls.none(each.hypergraph.num_nodes) for each in drafts])
         cooling = _COOLING * passes / (_LONGER if feedback else 1)
         for done in range(passes):
             if done < _RESIZING * passes and not is_flat:
@@ -134,7 +131,7 @@ class Redrawer:
             log_odds = offers.log_prior + sharpness * self.critic.scores(offers, max(1 - done / cooling, 0))
             if feedback:
                 log_odds += feedback.log_odds(level, offers, rng)
-            log_odds[self._is_barred(level, offers) | walls.bar(offers)] = -np.inf
+            log_odds[self._is_barred(level, offers)] = -np.inf
             level = self._taken(level, offers, draw(log_odds, rng))
             yield level, copies
 

@@ -26,7 +26,7 @@ def finish(
     rng: np.random.Generator,
 ) -> Hypergraph:
     """`planned` distinct hyperedges were to be grown, for `wanted` in all if the user named a number."""
-    grown, copies, pinned, loads = draft.hypergraph, draft.copies, draft.pinned, draft.loads
+    grown, copies, pinned, loads = draft
     book, limits = book.for_nodes(grown.num_nodes), census.limits
     hypergraph, counts = grown, book.edge_counts(grown.num_nodes)
     if wanted is not None:

@@ -35,7 +35,6 @@ class Stage(NamedTuple):
     roots: Int[np.ndarray, " graphs"]  # Which root each hypergraph grew from.
     grows: Bool[np.ndarray, " graphs"]
     children: Int[np.ndarray, " hyperedges"]  # Copies, in a hypergraph that grows no more.
-    ancestors: Int[np.ndarray, " nodes"]  # The node of the first level that each comes from.
 
 
 class Grower:
@@ -61,10 +60,8 @@ class Grower:
         """Every level from the roots on. A hypergraph leaves after the one in which no node splits."""
         weights = [jax.device_put(params, device) for device in jax.local_devices()]
         settings, splits, roots = self.settings.coarsening, Splits.none(level), np.arange(level.num_graphs)
-        ancestors = np.arange(level.union.num_nodes)
         while len(roots):
             expansion = expand(level, splits, settings, rng)
-            ancestors = ancestors[expansion.node_parents]
             level, splits = refine(
                 expansion, self._decide(weights, expansion, course.pulls(courses, level), rng)
             )
@@ -78,14 +75,14 @@ class Grower:
                 sum_by(level.node_graph, np.maximum(wished, splits.nodes), level.num_graphs)
                 > level.node_counts
             )
-            yield Stage(level, roots, grows, splits.edges, ancestors)
+            yield Stage(level, roots, grows, splits.edges)
             nodes, edges = grows[level.node_graph], grows[level.edge_graph]
             splits = Splits(
                 splits.nodes[nodes],
                 splits.shares[nodes],
                 np.minimum(splits.edges[edges], settings.max_cluster),
             )
-            level, roots, ancestors = level.select(grows), roots[grows], ancestors[nodes]
+            level, roots = level.select(grows), roots[grows]
 
     def _decide(
         self, weights: Sequence[Params], expansion: Expansion, pulls: np.ndarray, rng: np.random.Generator

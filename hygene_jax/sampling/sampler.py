@@ -15,7 +15,6 @@ from hygene_jax.hypergraph import Hypergraph, disjoint_union
 from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.networks.interface import Params
 from hygene_jax.redrawing.chain import Draft, Redrawer, move_for
-from hygene_jax.redrawing.walls import Walls
 from hygene_jax.sampling import completion
 from hygene_jax.sampling.finishing import finish
 from hygene_jax.sampling.growth import Grower
@@ -139,30 +138,25 @@ class Sampler:
         total, made, drafts = int(roots.final_nodes.sum()), 0, {}
         later = _REDRAWING * roots.final_nodes[chosen].sum() / total if passes else 0
 
-        # `regrown` starts from no outline, and flips stay among neighbours anyway.
-        has_walls = passes and self._outlines and freedom == 1 and not self._redrawer.move.is_flat
-
         def reached(share: float) -> None:
             nonlocal made
             progress(round(share * total) - made)
             made = round(share * total)
 
-        for level, origins, grows, children, ancestors in self._grower.grow(
+        for level, origins, grows, children in self._grower.grow(
             self._params, roots, self.book.laws, self._courses, rng
         ):
             for graph in np.flatnonzero(~grows).tolist():
                 root, grown = origins[graph], level.hypergraph(graph)
                 copies, pinned = children[slice(*level.edge_offsets[graph : graph + 2])], 0
-                walls = None
-                if has_walls:
-                    walls = Walls.of(grown, ancestors[slice(*level.node_offsets[graph : graph + 2])])
                 if part := (parts or {}).get(root):
                     (grown, kept), pinned = completion.grafted(part, grown, rng), part.num_edges
-                    copies, walls = np.append(np.ones(pinned, np.int64), copies[kept]), None
+                    copies = np.append(np.ones(pinned, np.int64), copies[kept])
                 for law in self.book.laws:
                     grown = law.filled(grown, roots.final_edges[root])
-                copies = np.pad(copies, (0, grown.num_edges - len(copies)), constant_values=1)
-                drafts[root] = Draft(grown, copies, pinned, walls=walls)
+                drafts[root] = Draft(
+                    grown, np.pad(copies, (0, grown.num_edges - len(copies)), constant_values=1), pinned
+                )
             reached((1 - later) * (1 - (level.final_nodes - level.node_counts).sum() / total))
         if later:
             redrawn = self._redrawer.redrawn(

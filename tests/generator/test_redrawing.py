@@ -31,7 +31,6 @@ from hygene_jax.redrawing.counts import Tally
 from hygene_jax.redrawing.critic import Critic, inputs_of
 from hygene_jax.redrawing.offers import Scene, with_members
 from hygene_jax.redrawing.portraits import chosen_for, portraits_of
-from hygene_jax.redrawing.walls import Walls
 from hygene_jax.sampling.guidance import Guidance
 from hygene_jax.training import critic
 from hygene_jax.training.guidance import learn_guidance
@@ -60,20 +59,6 @@ def redrawn(hypergraphs, passes, real=None, book=None, critic=INDIFFERENT, move=
     return [
         each.hypergraph for each in redrawer.redrawn(drafts, planned, 0 * planned + NO_CLASS, passes, rng)
     ]
-
-
-@pytest.mark.parametrize(("across", "is_walled"), [(0.01, True), (0.3, False)])
-def test_places_pass_between_clusters_unless_those_seldom_meet(across, is_walled):
-    rng, pairs, nodes = np.random.default_rng(0), itertools.combinations(range(80), 2), np.arange(80)
-    real = Hypergraph.from_hyperedges(
-        [u, v] for u, v in pairs if rng.random() < (0.3 if u // 40 == v // 40 else across)
-    )
-    draft = Draft(real, np.ones(real.num_edges, int), walls=Walls.of(real, 7 + nodes // 20))
-    [(after, *_)] = Redrawer(members.MOVE, INDIFFERENT, (), Lawbook()).redrawn(
-        [draft], np.array([real.num_edges]), np.array([NO_CLASS]), 40, rng
-    )
-    assert (as_multiset(after, nodes // 40) == as_multiset(real, nodes // 40)) == is_walled
-    assert as_multiset(after, nodes // 20) != as_multiset(real, nodes // 20)
 
 
 def test_no_feature_tells_which_option_is_the_present_one():
