@@ -117,9 +117,8 @@ def sampling(workdir: str, trial: Trial) -> Figures:
     count = len(like) * math.ceil(_SAMPLES / len(like))
     sample = functools.partial(generator.sample, count, like=like)
     sample()
-    same = all(
-        generator.config[key].to_dict() == vars(getattr(trial.config, key)) for key in ("model", "diffusion")
-    )
+    default = load_config("custom")
+    same = all(generator.config[key].to_dict() == default[key].to_dict() for key in ("model", "diffusion"))
     return {"sample": seconds(sample) / count, "samples": count, "is_default": same}
 
 

@@ -44,6 +44,7 @@ class Grower:
         settings = settings.with_births(census.births).without(census.retired)
         self.settings, self.census, self._shape = settings, census, shape
         self.process = _PROCESSES[settings.diffusion.kind](settings, census.limits)
+        self._compiled: set[Shape] = set()
         self._sample = jax.jit(
             lambda params, batch, key: self.process.sample(params, batch, jax.random.wrap_key_data(key)),
             compiler_options=quick_options(),
@@ -143,9 +144,11 @@ class Grower:
                 self._sample(weights[index % len(weights)], batch_at(packed.batches, index), keys[index])
             )
 
-        # The first goes alone, as it may have to compile.
+        # The first of a shape goes alone, as it has to compile.
+        running = [] if shape in self._compiled else [decided(0)]
+        self._compiled.add(shape)
         with concurrent.futures.ThreadPoolExecutor(max(len(weights), BATCHES_AT_ONCE)) as pool:
-            running = [decided(0), *pool.map(decided, range(1, len(keys)))]
+            running += pool.map(decided, range(len(running), len(keys)))
         decision, finite = jax.tree.map(lambda *parts: np.stack(parts).ravel(), *running)
         if not finite.all():
             raise UserError("the network's outputs are not finite; these weights cannot be sampled from")
