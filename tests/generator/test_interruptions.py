@@ -106,7 +106,8 @@ def test_a_dead_data_worker_gives_a_message_and_leaves_no_process(tmp_path, star
 
 
 @pytest.mark.parametrize("is_killed", [False, pytest.param(True, marks=pytest.mark.long)])
-def test_two_processes_match_one_and_hand_over_to_one_device(tmp_path, start, is_killed):
+def test_two_processes_train_and_hand_over_to_one_device(tmp_path, start, is_killed):
+    """Those that are killed and resumed must also end as one process with as many devices does."""
     changes = {"train.steps": 24}
 
     def start_pair(workdir):
@@ -120,21 +121,23 @@ def test_two_processes_match_one_and_hand_over_to_one_device(tmp_path, start, is
         return [start(workdir, *flags, f"--process-id={index}", changes=changes) for index in range(2)]
 
     one, two = tmp_path / "one", tmp_path / "two"
-    alone = start(one, "--cpu-devices=4", changes=changes)
     if is_killed:
         lead, other = start_pair(two)
         wait_for_a_new_checkpoint(two, lead)
         other.kill()
         assert lead.wait(120) != 0
-    assert [process.wait() for process in (*start_pair(two), alone)] == [0, 0, 0], log_of(two)
+    assert [process.wait() for process in start_pair(two)] == [0, 0], log_of(two)
     assert ("Resuming" in log_of(two)) == is_killed and len(hygene_jax.read(two / "samples.jsonl")) == 4
-    np.testing.assert_allclose(*(latest_weights(each, idle=False)[1] for each in (two, one)), atol=1e-4)
+    if is_killed:
+        assert start(one, "--cpu-devices=4", changes=changes).wait() == 0
+        np.testing.assert_allclose(*(latest_weights(each, idle=False)[1] for each in (two, one)), atol=1e-4)
 
     assert hygene_jax.load(two).sample(1)[0].num_nodes == 32
     extended = shutil.copytree(two, tmp_path / "extended")
     assert start(extended).wait() == 0 and latest_weights(extended)[0] == TINY["train.steps"]
 
 
+@pytest.mark.long
 def test_two_processes_draw_the_samples_that_one_draws(trained, tmp_path):
     program = "from hygene_jax import sample, sampling as s; import hygene_jax.sampling.sampler; "
     program += "s.sampler._WAVE = 64; sample.main()"

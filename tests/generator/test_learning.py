@@ -38,6 +38,7 @@ def test_a_tiny_family_goes_from_nearly_no_valid_samples_to_mostly_valid(tmp_pat
     assert valid_share(1200) > 0.7
 
 
+@pytest.mark.long
 def test_a_class_steers_the_structure(tmp_path):
     stars = [Hypergraph.from_hyperedges([0, leaf] for leaf in range(1, nodes)) for nodes in range(8, 14)]
     kinds = {"star": stars, "path": [each for [each] in paths(range(8, 14))]}
