@@ -13,7 +13,7 @@ from hygene_jax.redrawing import flips, tones
 from hygene_jax.redrawing.counts import Tally
 from hygene_jax.redrawing.offers import with_members
 from hygene_jax.redrawing.tones import ToneFeedback, Tones
-from tests.generator.test_redrawing import offers_of, redrawn
+from tests.generator.redrawing_cases import offers_of, redrawn
 
 
 def pitches(hypergraph):
