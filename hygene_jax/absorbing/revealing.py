@@ -1,5 +1,6 @@
 """One round of sampling: which of a variable's open entries are drawn now."""
 
+import math
 from typing import Any
 
 import jax
@@ -14,6 +15,8 @@ from hygene_jax.networks.segments import group_sum, group_total, is_group_minimu
 
 # Between entries that are as good as equally doubtful, their lots decide.
 _TIE = 1e-3
+# A hypergraph in haste gets one round for every so many.
+_HASTE = 3
 
 
 def reveal_some(variable: Variable, s: Situation, belief: Any, rounds_done: Array, key: Array) -> State:
@@ -21,15 +24,20 @@ def reveal_some(variable: Variable, s: Situation, belief: Any, rounds_done: Arra
     value_key, lots_key, withhold_key = jax.random.split(key, 3)
     is_open, count = s.open[variable.name], len(s.is_edge)
     value, doubt = variable.draw(s, belief, value_key)
-    lots, rounds_left = uniform(lots_key, len(is_open)), jnp.maximum(variable.rounds - rounds_done, 1)
+    lots, in_haste = uniform(lots_key, len(is_open)), s.of_graph(s.batch.graphs.in_haste)
+    rounds = take(jnp.where(in_haste, math.ceil(variable.rounds / _HASTE), variable.rounds), variable.row(s))
+    rounds_left, is_drawn = (
+        jnp.maximum(rounds - rounds_done, 1),
+        lots < _share_of_a_crowd(rounds_done, rounds),
+    )
     order, waits = _turns(s, doubt, lots), jnp.zeros_like(is_open)
     for clash in variable.clashes(s):
         takes_part = clash.applies & take(is_open, clash.entry)
         turn = jnp.where(takes_part, take(order, clash.entry), jnp.inf)
         is_next = is_group_minimum(turn, clash.group, count)
         contends = takes_part & take(doubt > 0, clash.entry)
-        is_crowded = group_total(contends, clash.group, count) > rounds_left
-        hurries = is_crowded & (take(lots, clash.entry) < _share_of_a_crowd(rounds_done, variable.rounds))
+        is_crowded = group_total(contends, clash.group, count) > take(rounds_left, clash.entry)
+        hurries = is_crowded & take(is_drawn, clash.entry)
         waits |= group_sum(contends & ~is_next & ~hurries, clash.entry, len(is_open)) > 0
     goes = variable.withhold(s, belief, Draw(value, is_open & ~waits, lots), withhold_key)
     # What an earlier pass has settled goes first, in a round of its own.
@@ -50,7 +58,7 @@ def _turns(s: Situation, doubt: Array, lots: Array) -> Array:
     return jnp.where(doubt > 0, lots, jnp.inf)
 
 
-def _share_of_a_crowd(done: Array, rounds: int) -> Array:
+def _share_of_a_crowd(done: Array, rounds: Array) -> Array:
     """Round k draws k parts of it: a few early draws settle what a crowd has in common."""
     parts_left = (rounds * (rounds - 1) - done * (done - 1)) / 2
     return jnp.where(done >= rounds - 1, 1, done / jnp.maximum(parts_left, 1))

@@ -31,6 +31,7 @@ class Graphs(NamedTuple):
     eigenvalues: Array  # [graphs, k]
     coarse_flaws: Array  # [graphs, KINDS]; zero but for meshes that are no surfaces.
     final_flaws: Array
+    in_haste: Array  # In sampling, whether a few rounds will do, as redrawing is to follow.
 
 
 class Rows(NamedTuple):
@@ -245,6 +246,7 @@ def to_batch(
         eigenvalues=spectrum.values,
         coarse_flaws=no_flaws if fine.final_flaws is None else count_flaws(coarse),
         final_flaws=no_flaws if fine.final_flaws is None else fine.final_flaws,
+        in_haste=np.zeros(fine.num_graphs, bool),
     )
     links = LinkGraph.of(union) if has_births else _NO_LINKS
     return Batch(

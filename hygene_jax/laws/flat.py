@@ -150,7 +150,7 @@ class PlanarLaw(Law):
                 ]
         return with_new_stars(level, splits, nodes, edges)
 
-    def filled(self, grown: Hypergraph, planned: int) -> Hypergraph:
+    def filled(self, grown: Hypergraph, planned: int, flaws: np.ndarray | None = None) -> Hypergraph:
         """A split that is fitted to the drawing leaves a hole. The smallest faces get chords again."""
         if grown.num_edges >= planned or not self.holds(grown):
             return grown

@@ -56,8 +56,11 @@ class Law(abc.ABC):
         """A level just refined from `expansion`, with each step that broke the law made a lawful one."""
         return level, splits
 
-    def filled(self, grown: Hypergraph, planned: int) -> Hypergraph:
-        """Before redrawing: followed by the hyperedges that growth fell short of, if the law says where."""
+    def filled(self, grown: Hypergraph, planned: int, flaws: np.ndarray | None = None) -> Hypergraph:
+        """Before redrawing: followed by the hyperedges that growth fell short of, if the law says where.
+
+        A mesh has `flaws` planned too.
+        """
         return grown
 
     def imposed(self, hypergraph: Hypergraph) -> Hypergraph:

@@ -4,10 +4,11 @@ import numpy as np
 from jaxtyping import Int
 
 from hygene_jax.hierarchy.expansion import Expansion, Splits
-from hygene_jax.hierarchy.flaws import Flaws, count_flaws
+from hygene_jax.hierarchy.flaws import KINDS, Flaws, count_flaws
 from hygene_jax.hierarchy.level import Level
-from hygene_jax.hierarchy.links import pair_degrees
-from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.hierarchy.links import LinkGraph, pair_degrees
+from hygene_jax.hypergraph import Hypergraph, offsets_of
+from hygene_jax.laws.editing import Edge
 from hygene_jax.laws.law import Law, with_new_stars
 from hygene_jax.laws.rings import fans, recut, splits_in
 
@@ -42,6 +43,24 @@ class MeshLaw(Law):
                 nodes += [split.a, split.b]
                 hyperedges += sorted(min(options, key=lambda each: len(each ^ split.drawn)), key=sorted)
         return with_new_stars(level, splits, nodes, hyperedges)
+
+    def filled(self, grown: Hypergraph, planned: int, flaws: np.ndarray | None = None) -> Hypergraph:
+        """Too few seams are made up by inner walls: triangles of links that had no hyperedge."""
+        if flaws is None:
+            return grown
+        links, hyperedges = LinkGraph.of(grown), grown.hyperedges()
+        shared, present = links.shared, set(map(Edge, hyperedges))
+        missing = flaws[KINDS.index("seams")] - (shared > 2).sum()
+        # A wall must close no rim, and make no tip.
+        hollow = links.faces(grown.num_nodes)
+        for sides in hollow.T[(shared[hollow] > 1).all(axis=0)]:
+            wall, added = Edge(links.ends[:, sides].ravel().tolist()), (shared[sides] == 2).sum()
+            if len(hyperedges) < planned and wall not in present and added <= missing:
+                hyperedges.append(sorted(wall))
+                shared[sides], missing = shared[sides] + 1, missing - added
+        return Hypergraph(
+            grown.num_nodes, offsets_of(np.array(list(map(len, hyperedges)))), np.concatenate(hyperedges)
+        )
 
 
 def _beyond_plan(expansion: Expansion, level: Level, rng: np.random.Generator) -> np.ndarray:

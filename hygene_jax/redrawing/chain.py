@@ -31,6 +31,10 @@ _LONGER, _LONGER_IF_FLAT = 2, 4
 _PASSES_A_SURVEY, _PASSES_A_READING = 8, 4
 # Flips that change the shape also stir the mesh up, so the critic then counts so many times.
 _SHARPER_IF_FLAT = 1.3
+# In a family with outlines, the degrees of fewer nodes are chance, and pursuing them runs regions together.
+_FEWEST_IN_A_FAMILY = 256
+# Two nodes lie in one region if the cosine of their positions is over this.
+_SAME_REGION = 0.9
 # Options that are this much less likely than the best are ruled out, as the network's rare classes are.
 _FLOOR = 0.005
 
@@ -50,6 +54,15 @@ def draw(
     return np.where(is_likely, log_odds + rng.gumbel(size=log_odds.shape), -np.inf).argmax(axis=1)
 
 
+def _leaves_its_region(
+    offers: Offers, positions: Float[np.ndarray, "nodes dimensions"]
+) -> Bool[np.ndarray, "pieces options"]:
+    nodes = offers.nodes[..., 0]
+    pointing = regions.directions(positions)[nodes]
+    cosines = np.einsum("pod,pd->po", pointing, pointing[:, PRESENT])
+    return (cosines < _SAME_REGION) & (nodes != nodes[:, [PRESENT]])
+
+
 class Draft(NamedTuple):
     """A grown component."""
 
@@ -65,6 +78,7 @@ class Redrawer:
     critic: Critic
     portraits: Sequence[Portrait]  # With none, the critic alone decides.
     book: Lawbook
+    has_outlines: bool = False
 
     def redrawn(
         self,
@@ -78,6 +92,8 @@ class Redrawer:
         """With `planned` distinct hyperedges, or nearly. `progress` is told of the share that is done."""
         incidences = np.array([each.hypergraph.num_incidences for each in drafts])
         is_large = incidences >= (fewest_incidences(self.portraits) if self.portraits else np.inf)
+        if self.has_outlines and self.critic.is_steady and not self.move.is_flat:
+            is_large &= np.array([each.hypergraph.num_nodes for each in drafts]) >= _FEWEST_IN_A_FAMILY
         counts = passes * np.where(self.move.is_flat, _LONGER_IF_FLAT, np.where(is_large, _LONGER, 1))
         counts *= is_large | self.critic.is_steady
         result, done = list(drafts), 0.0
@@ -110,6 +126,8 @@ class Redrawer:
         copies, is_flat = np.concatenate([each.copies for each in drafts]), self.move.is_flat
         free = np.concatenate([np.arange(len(each.copies)) >= each.pinned for each in drafts])
         cooling = _COOLING * passes / (_LONGER if feedback else 1)
+        # Only a portrait could bring the regions back, so without one they stay as they grew.
+        as_grown = regions.survey(level, [] if feedback else self.critic.scales[:1], rng).positions
         for done in range(passes):
             if done < _RESIZING * passes and not is_flat:
                 level, origins = edits.replenished(level, self._stays(level), rng)
@@ -132,6 +150,8 @@ class Redrawer:
             if feedback:
                 log_odds += feedback.log_odds(level, offers, rng)
             log_odds[self._is_barred(level, offers)] = -np.inf
+            for each in as_grown.values():
+                log_odds[_leaves_its_region(offers, each)] = -np.inf
             level = self._taken(level, offers, draw(log_odds, rng))
             yield level, copies
 

@@ -67,7 +67,12 @@ class HistogramFeedback:
         self._wanted = stacked([each.histograms[name] for each in portraits])
 
     def log_odds(self, tally: Tally, offers: Offers) -> LogOdds:
-        error = tally.histograms(self._name, self._wanted.shape[1] + 1).shortfall(self._wanted)
+        now = tally.histograms(self._name, self._wanted.shape[1] + 1)
+        error = now.shortfall(self._wanted)
+        if self._name == "degrees":
+            # No move changes their sum. A wish for more at every mark would only use up the servo's range.
+            weights = now.shares * (1 - now.shares) + _TINY
+            error -= np.average(error, axis=1, weights=weights, keepdims=True)
         lifts, (pieces, options) = offers.lifts[self._name], offers.log_prior.shape
         graphs = tally.level.edge_graph[offers.edge][lifts.option // options]
         gains = at_counts(self._servo.force(error), Counts(lifts.raised, graphs))

@@ -112,5 +112,6 @@ def chosen_for[T: Sized](level: Level, portraits: Sequence[T], rng: np.random.Ge
     nodes, edges, classes = np.array([(each.nodes, each.edges, each.graph_class) for each in portraits]).T
     sizes = np.log(level.final_nodes[:, None] / nodes)
     distances = np.abs(sizes) + _DENSITY_WEIGHT * np.abs(np.log(level.final_edges[:, None] / edges) - sizes)
-    distances += _OTHER_CLASS * (level.classes[:, None] != classes) + _CHANCE * rng.gumbel(size=sizes.shape)
+    distances += _CHANCE * (distances + _CHANCE) * rng.gumbel(size=sizes.shape)
+    distances += _OTHER_CLASS * (level.classes[:, None] != classes)
     return [portraits[index] for index in distances.argmin(axis=1)]

@@ -57,14 +57,19 @@ class Grower:
         laws: Sequence[Law],
         courses: Sequence[course.Course],
         rng: np.random.Generator,
+        will_be_redrawn: bool = False,
     ) -> Iterator[Stage]:
-        """Every level from the roots on. A hypergraph leaves after the one in which no node splits."""
+        """Every level from the roots on. A hypergraph leaves after the one in which no node splits.
+
+        If it `will_be_redrawn` towards a portrait, the levels that outgrow a batch are decided in haste.
+        """
         weights = [jax.device_put(params, device) for device in jax.local_devices()]
         settings, splits, roots = self.settings.coarsening, Splits.none(level), np.arange(level.num_graphs)
         while len(roots):
             expansion = expand(level, splits, settings, rng)
             level, splits = refine(
-                expansion, self._decide(weights, expansion, course.pulls(courses, level), rng)
+                expansion,
+                self._decide(weights, expansion, course.pulls(courses, level), will_be_redrawn, rng),
             )
             if courses and self.settings.diffusion.kind == "absorbing":  # EDM has no budgets.
                 level = rent.steered(level, expansion.node_parents, course.rent_band(courses, level))
@@ -86,10 +91,17 @@ class Grower:
             level, roots = level.select(grows), roots[grows]
 
     def _decide(
-        self, weights: Sequence[Params], expansion: Expansion, pulls: np.ndarray, rng: np.random.Generator
+        self,
+        weights: Sequence[Params],
+        expansion: Expansion,
+        pulls: np.ndarray,
+        may_hurry: bool,
+        rng: np.random.Generator,
     ) -> Decision:
         batch = to_batch(expansion, Decision.blank(expansion), self.settings, pulls=pulls)
-        is_small = (sizes(batch) <= self._shape.room).all(axis=1)[batch.rows.graph]
+        fits = (sizes(batch) <= self._shape.room).all(axis=1)
+        batch = batch._replace(graphs=batch.graphs._replace(in_haste=may_hurry & ~fits))
+        is_small = fits[batch.rows.graph]
         if is_small.all():
             return self._filled(weights, batch, batch.rows.graph, is_small, rng)
         # In the last levels of a large hypergraph only a few clusters are still at work.

@@ -14,10 +14,13 @@ from hygene_jax.hierarchy.level import NO_CLASS, Level, Seedling, apportioned
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.flat import triangle_counts
 from hygene_jax.laws.lawbook import Lawbook
+from hygene_jax.sampling.outlines import Outline
 
 # A component takes its density from one of the nine training components nearest to it, in the logs of their
 # size and density. In a set of very unequal parts, those much further than the nearest do not count.
 _NEIGHBOURS, _DENSITY_WEIGHT, _MUCH_FURTHER = 9, 3, 0.3
+# They take turns, the nearest first, as scaling harms an outline. This much of a distance is chance.
+_CHANCE = 0.005
 _SIZES_TRIED, _OTHER_CLASS = 12, 1000
 
 
@@ -40,7 +43,7 @@ class Plan(NamedTuple):
 
 
 class Planner:
-    def __init__(self, census: Census, book: Lawbook) -> None:
+    def __init__(self, census: Census, book: Lawbook, outlines: Sequence[Outline] = ()) -> None:
         self._book, self._density = book, census.limits.inner_density
         self._roots = [
             (Hypergraph.from_hyperedges(each["hyperedges"]), np.array(each["budgets"]))
@@ -54,6 +57,10 @@ class Planner:
         self._nodes = np.concatenate(census.component_sizes)
         self._distinct, self._edges = np.array(census.distinct_edges), np.array(census.all_edges)
         self._flaws = np.array(census.flaws) / self._nodes[:, None] if census.flaws else None
+        outlined = {(each.nodes, each.edges) for each in outlines}
+        self._lacks_outline = np.array(
+            [each not in outlined for each in zip(self._nodes, self._distinct, strict=True)]
+        )
 
     def check(self, sizes: Sequence[int], hyperedges: int | None) -> None:
         """Refuses a sample with these components that this model cannot make."""
@@ -110,9 +117,11 @@ class Planner:
                     np.log(self._edges / self._nodes * node_count / edge_count)
                 )
             reach = min(np.sort(distances)[:_NEIGHBOURS][-1], distances.min() + _MUCH_FURTHER)
-            alike = np.flatnonzero(kind_of == kind)
-            usual[alike] = densities[distances <= reach].mean()
-            models[alike] = np.resize(rng.permutation(np.flatnonzero(distances <= reach)), len(alike))
+            alike, near = np.flatnonzero(kind_of == kind), np.flatnonzero(distances <= reach)
+            turns = np.lexsort(
+                [distances[near] + _CHANCE * rng.gumbel(size=len(near)), self._lacks_outline[near]]
+            )
+            usual[alike], models[alike] = densities[near].mean(), np.resize(near[turns], len(alike))
         copies = (self._edges / self._distinct)[models]
         # A larger hypergraph strays less from the mean.
         spread = np.sqrt(np.minimum(self._nodes[models] / nodes, 1))

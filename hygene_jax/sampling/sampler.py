@@ -33,13 +33,19 @@ class Sampler:
         """Of the settings it reads `laws`, `steering` and `redraws`."""
         self._grower, self._params = grower, params
         self.book = Lawbook.of(grower.census) if settings.laws else Lawbook()
-        self.planner = Planner(grower.census, self.book)
         self._courses, move = guidance.courses if settings.steering else (), move_for(grower.census)
         self._outlines = guidance.outlines if settings.steering else ()
+        self.planner = Planner(grower.census, self.book, self._outlines)
         self._passes = settings.redraws if guidance.critic else 0
+        # Flips cannot make up for a hasty growth, but moving members towards a portrait can.
+        self._may_hurry = bool(move and not move.is_flat and guidance.portraits and settings.steering)
         if guidance.critic and move:
             self._redrawer = Redrawer(
-                move, guidance.critic, guidance.portraits if settings.steering else (), self.book
+                move,
+                guidance.critic,
+                guidance.portraits if settings.steering else (),
+                self.book,
+                bool(self._outlines),
             )
 
     def samples(
@@ -144,7 +150,7 @@ class Sampler:
             made = round(share * total)
 
         for level, origins, grows, children in self._grower.grow(
-            self._params, roots, self.book.laws, self._courses, rng
+            self._params, roots, self.book.laws, self._courses, rng, self._may_hurry and passes > 0
         ):
             for graph in np.flatnonzero(~grows).tolist():
                 root, grown = origins[graph], level.hypergraph(graph)
@@ -152,8 +158,9 @@ class Sampler:
                 if part := (parts or {}).get(root):
                     (grown, kept), pinned = completion.grafted(part, grown, rng), part.num_edges
                     copies = np.append(np.ones(pinned, np.int64), copies[kept])
+                flaws = None if roots.final_flaws is None else roots.final_flaws[root]
                 for law in self.book.laws:
-                    grown = law.filled(grown, roots.final_edges[root])
+                    grown = law.filled(grown, roots.final_edges[root], flaws)
                 drafts[root] = Draft(
                     grown, np.pad(copies, (0, grown.num_edges - len(copies)), constant_values=1), pinned
                 )
