@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Int
 from scipy import sparse
 
-from hygene_jax.hypergraph import Hypergraph, node_codes, offsets_of, ranges
+from hygene_jax.hypergraph import Hypergraph, offsets_of, ranges
 
 # Pairs are not counted in larger hyperedges, which have too many.
 LARGEST_PAIRED = 96
@@ -44,15 +44,6 @@ class LinkGraph(NamedTuple):
     def common(self) -> Int[np.ndarray, " links"]:
         """How many neighbours both ends have."""
         return np.bincount(self.triangles.ravel(), minlength=self.ends.shape[1])
-
-    def faces(self, num_nodes: int) -> Int[np.ndarray, "3 faces"]:
-        """The triangles, but for those that enclose a single node."""
-        codes, degrees = node_codes(np.arange(num_nodes)), np.bincount(self.ends.ravel(), minlength=num_nodes)
-        around = np.zeros_like(codes)
-        np.add.at(around, self.ends, codes[self.ends[::-1]])
-        # The three sides name every corner twice.
-        encloses = np.isin(codes[self.ends[:, self.triangles]].sum(axis=(0, 1)), 2 * around[degrees == 3])
-        return self.triangles[:, ~encloses]
 
     def keeps_surface(self, num_nodes: int) -> Bool[np.ndarray, " links"]:
         """Among triangles, the links whose ends can merge and leave the same surface (Dey et al. 1999)."""

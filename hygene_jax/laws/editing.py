@@ -18,19 +18,13 @@ _WANDER, _STUCK, _PATIENCE = 0.03, 100, 20_000
 _FURTHEST_STEPS = 2
 
 
-class Editor(abc.ABC):
+class Stars:
+    """A hypergraph that is cheap to change, a few hyperedges at a time."""
+
     def __init__(self, hypergraph: Hypergraph) -> None:
         self.edges = dict.fromkeys(map(Edge, hypergraph.hyperedges()))
         self.stars: list[dict[Edge, None]] = [{} for _ in range(hypergraph.num_nodes)]
         self.apply(([], list(self.edges)))
-
-    @abc.abstractmethod
-    def propose(self, node: int, rng: random.Random) -> Edit | None:
-        """A random edit at the node."""
-
-    def is_lawful(self, edit: Edit) -> bool:
-        """A dear check, which is made only of edits that are wanted."""
-        return True
 
     def apply(self, edit: Edit) -> None:
         removed, added = edit
@@ -43,6 +37,24 @@ class Editor(abc.ABC):
 
     def neighbours(self, node: int) -> list[int]:
         return sorted(Edge().union(*self.stars[node]) - {node})
+
+    def hypergraph(self) -> Hypergraph:
+        return Hypergraph.from_incidences(
+            np.array([node for edge in self.edges for node in edge]),
+            np.repeat(np.arange(len(self.edges)), list(map(len, self.edges))),
+            len(self.stars),
+            len(self.edges),
+        )
+
+
+class Editor(Stars, abc.ABC):
+    @abc.abstractmethod
+    def propose(self, node: int, rng: random.Random) -> Edit | None:
+        """A random edit at the node."""
+
+    def is_lawful(self, edit: Edit) -> bool:
+        """A dear check, which is made only of edits that are wanted."""
+        return True
 
 
 def edited(editor: Editor, limits: Limits, edge_counts: range, seed: np.random.Generator) -> Hypergraph:
@@ -77,7 +89,7 @@ def edited(editor: Editor, limits: Limits, edge_counts: range, seed: np.random.G
             faulty += [node for node in changes if len(stars[node]) not in degrees]
             if (faults := faults + harm) < fewest:
                 fewest, idle = faults, 0
-    return Hypergraph.from_hyperedges(editor.edges)
+    return editor.hypergraph()
 
 
 def _outside(value: int, allowed: range) -> int:

@@ -57,7 +57,7 @@ class Law(abc.ABC):
         return level, splits
 
     def filled(self, grown: Hypergraph, planned: int, flaws: np.ndarray | None = None) -> Hypergraph:
-        """Before redrawing: followed by the hyperedges that growth fell short of, if the law says where.
+        """Before redrawing: with what growth fell short of, if the law says where it goes.
 
         A mesh has `flaws` planned too.
         """

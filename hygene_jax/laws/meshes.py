@@ -1,20 +1,26 @@
 """Meshes as people make them: surfaces but for some flaws, where parts end, touch or overlap."""
 
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+
 import numpy as np
 from jaxtyping import Int
 
+from hygene_jax.datasets.census import UNLIMITED
 from hygene_jax.hierarchy.expansion import Expansion, Splits
 from hygene_jax.hierarchy.flaws import KINDS, Flaws, count_flaws
 from hygene_jax.hierarchy.level import Level
-from hygene_jax.hierarchy.links import LinkGraph, pair_degrees
-from hygene_jax.hypergraph import Hypergraph, offsets_of
-from hygene_jax.laws.editing import Edge
+from hygene_jax.hierarchy.links import pair_degrees
+from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.laws.editing import Edge, Stars
 from hygene_jax.laws.law import Law, with_new_stars
 from hygene_jax.laws.rings import fans, recut, splits_in
 
 # No smaller mesh can be without flaws.
 _TETRAHEDRON = 4
 _NO_SPLIT = -1
+_TRIANGLES_ON = {"rims": range(1, 2), "seams": range(3, UNLIMITED)}
 
 
 class MeshLaw(Law):
@@ -45,22 +51,41 @@ class MeshLaw(Law):
         return with_new_stars(level, splits, nodes, hyperedges)
 
     def filled(self, grown: Hypergraph, planned: int, flaws: np.ndarray | None = None) -> Hypergraph:
-        """Too few seams are made up by inner walls: triangles of links that had no hyperedge."""
+        """Growth leaves rims and seams too short, round nodes of low degree. They are led through those."""
         if flaws is None:
             return grown
-        links, hyperedges = LinkGraph.of(grown), grown.hyperedges()
-        shared, present = links.shared, set(map(Edge, hyperedges))
-        missing = flaws[KINDS.index("seams")] - (shared > 2).sum()
-        # A wall must close no rim, and make no tip.
-        hollow = links.faces(grown.num_nodes)
-        for sides in hollow.T[(shared[hollow] > 1).all(axis=0)]:
-            wall, added = Edge(links.ends[:, sides].ravel().tolist()), (shared[sides] == 2).sum()
-            if len(hyperedges) < planned and wall not in present and added <= missing:
-                hyperedges.append(sorted(wall))
-                shared[sides], missing = shared[sides] + 1, missing - added
-        return Hypergraph(
-            grown.num_nodes, offsets_of(np.array(list(map(len, hyperedges)))), np.concatenate(hyperedges)
-        )
+        mesh = _Mesh(grown)
+        for kind, counts in _TRIANGLES_ON.items():
+            missing = flaws[KINDS.index(kind)] - len(mesh.links(counts))
+            while missing > 0 and (led := sum(1 for _ in itertools.islice(mesh.lengthen(counts), missing))):
+                missing -= led
+        return mesh.hypergraph()
+
+
+class _Mesh(Stars):
+    def apexes(self, one: int, other: int) -> list[int]:
+        return [
+            node
+            for each in self.stars[one]
+            if other in each and len(each) == 3
+            for node in each - {one, other}
+        ]
+
+    def links(self, counts: range) -> list[tuple[int, int]]:
+        """Those that lie in so many triangles."""
+        shared = Counter(link for each in self.edges for link in itertools.combinations(sorted(each), 2))
+        return [link for link, count in shared.items() if count in counts]
+
+    def lengthen(self, counts: range) -> Iterator[None]:
+        """Such links become two each, by way of a node opposite: a flip, but of a flaw."""
+        corners = [(node, *link) for link in self.links(counts) for node in self.apexes(*link)]
+        for node, one, other in sorted(corners, key=lambda each: len(self.stars[each[0]])):
+            old = [Edge([one, other, each]) for each in self.apexes(one, other)]
+            far = [each for each in self.apexes(one, other) if each != node]
+            is_plain = len(self.apexes(node, one)) == len(self.apexes(node, other)) == 2
+            if is_plain and Edge([node, one, other]) in old and not set(far) & set(self.neighbours(node)):
+                self.apply((old, [Edge([node, end, each]) for end in (one, other) for each in far]))
+                yield
 
 
 def _beyond_plan(expansion: Expansion, level: Level, rng: np.random.Generator) -> np.ndarray:

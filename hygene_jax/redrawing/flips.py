@@ -8,7 +8,7 @@ from jaxtyping import Bool, Int
 from scipy import sparse
 
 from hygene_jax.hierarchy.links import LinkGraph, kept_apart
-from hygene_jax.hypergraph import offsets_of
+from hygene_jax.hypergraph import node_codes, offsets_of
 from hygene_jax.redrawing.offers import Lifts, Move, Offers, Scene, squared_norms
 
 _SMOOTHINGS = 1, 4, 16, 48  # Rounds.
@@ -24,7 +24,7 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
     count, is_graph = union.num_nodes, union.sizes.max() == 2
     holders = union.owners[links.spans[0]]
     if is_graph:
-        triangles = links.faces(count)
+        triangles = _faces(links, count)
         sides, corners = triangles.ravel(), np.tile(links.ends[:, triangles].sum(axis=(0, 1)) // 2, 3)
         holders = np.bincount(links.span_links, holders).astype(np.int64)[sides]
     else:
@@ -151,6 +151,16 @@ def _far_features(
                 f"{name}_{rounds}_slope": (np.ptp(own, axis=2) - np.ptp(opposite, axis=2)) * rounds**0.5,
             }
     return features
+
+
+def _faces(links: LinkGraph, count: int) -> Int[np.ndarray, "3 faces"]:
+    """A planar graph's triangles, but for those that enclose a single node."""
+    codes, degrees = node_codes(np.arange(count)), np.bincount(links.ends.ravel(), minlength=count)
+    around = np.zeros_like(codes)
+    np.add.at(around, links.ends, codes[links.ends[::-1]])
+    # The three sides name every corner twice.
+    encloses = np.isin(codes[links.ends[:, links.triangles]].sum(axis=(0, 1)), 2 * around[degrees == 3])
+    return links.triangles[:, ~encloses]
 
 
 MOVE = Move(offers, ("degrees",), is_flat=True)

@@ -42,7 +42,7 @@ def finish(
         )
     if limits.max_copies > 1:
         copies = np.minimum(
-            _carried_over(copies, grown, hypergraph), min(limits.max_copies, book.limits.max_copies)
+            carried_over(copies, grown, hypergraph), min(limits.max_copies, book.limits.max_copies)
         )
         if (many := copies == MANY_COPIES).any():
             quantiles = popularity.quantiles(hypergraph, many, census.popularity, rng)
@@ -59,13 +59,17 @@ def finish(
     return hypergraph
 
 
-def _carried_over(copies: np.ndarray, grown: Hypergraph, hypergraph: Hypergraph) -> np.ndarray:
-    """A hyperedge that mending made or changed has one copy."""
+def carried_over(copies: np.ndarray, grown: Hypergraph, hypergraph: Hypergraph) -> np.ndarray:
+    """A hyperedge that was made or changed since has as many copies as an old one at its first node."""
     if hypergraph is grown:
         return copies
     sizes, members = np.append(grown.sizes, hypergraph.sizes), np.append(grown.members, hypergraph.members)
     first, classes = Hypergraph(grown.num_nodes, offsets_of(sizes), members).edge_classes()
-    return np.append(copies, np.ones_like(hypergraph.sizes))[first[classes[grown.num_edges :]]]
+    at_nodes = np.ones(grown.num_nodes, np.int64)
+    at_nodes[grown.members] = copies[grown.owners]
+    return np.append(copies, at_nodes[hypergraph.members[hypergraph.offsets[:-1]]])[
+        first[classes[grown.num_edges :]]
+    ]
 
 
 def _about(count: int) -> range:

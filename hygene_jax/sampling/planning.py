@@ -19,8 +19,8 @@ from hygene_jax.sampling.outlines import Outline
 # A component takes its density from one of the nine training components nearest to it, in the logs of their
 # size and density. In a set of very unequal parts, those much further than the nearest do not count.
 _NEIGHBOURS, _DENSITY_WEIGHT, _MUCH_FURTHER = 9, 3, 0.3
-# They take turns, the nearest first, as scaling harms an outline. This much of a distance is chance.
-_CHANCE = 0.005
+# They take turns, the nearest first, as scaling harms an outline. Chance and the lack of one count so much.
+_CHANCE, _NO_OUTLINE = 0.005, 0.03
 _SIZES_TRIED, _OTHER_CLASS = 12, 1000
 
 
@@ -118,8 +118,8 @@ class Planner:
                 )
             reach = min(np.sort(distances)[:_NEIGHBOURS][-1], distances.min() + _MUCH_FURTHER)
             alike, near = np.flatnonzero(kind_of == kind), np.flatnonzero(distances <= reach)
-            turns = np.lexsort(
-                [distances[near] + _CHANCE * rng.gumbel(size=len(near)), self._lacks_outline[near]]
+            turns = np.argsort(
+                (distances + _NO_OUTLINE * self._lacks_outline)[near] + _CHANCE * rng.gumbel(size=len(near))
             )
             usual[alike], models[alike] = densities[near].mean(), np.resize(near[turns], len(alike))
         copies = (self._edges / self._distinct)[models]

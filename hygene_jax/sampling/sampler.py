@@ -16,7 +16,7 @@ from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.networks.interface import Params
 from hygene_jax.redrawing.chain import Draft, Redrawer, move_for
 from hygene_jax.sampling import completion
-from hygene_jax.sampling.finishing import finish
+from hygene_jax.sampling.finishing import carried_over, finish
 from hygene_jax.sampling.growth import Grower
 from hygene_jax.sampling.guidance import Guidance
 from hygene_jax.sampling.outlines import outlined
@@ -158,12 +158,11 @@ class Sampler:
                 if part := (parts or {}).get(root):
                     (grown, kept), pinned = completion.grafted(part, grown, rng), part.num_edges
                     copies = np.append(np.ones(pinned, np.int64), copies[kept])
-                flaws = None if roots.final_flaws is None else roots.final_flaws[root]
+                flaws = None if pinned or roots.final_flaws is None else roots.final_flaws[root]
                 for law in self.book.laws:
-                    grown = law.filled(grown, roots.final_edges[root], flaws)
-                drafts[root] = Draft(
-                    grown, np.pad(copies, (0, grown.num_edges - len(copies)), constant_values=1), pinned
-                )
+                    filled = law.filled(grown, roots.final_edges[root], flaws)
+                    grown, copies = filled, carried_over(copies, grown, filled)
+                drafts[root] = Draft(grown, copies, pinned)
             reached((1 - later) * (1 - (level.final_nodes - level.node_counts).sum() / total))
         if later:
             redrawn = self._redrawer.redrawn(
