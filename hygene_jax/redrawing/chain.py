@@ -31,8 +31,6 @@ _LONGER, _LONGER_IF_FLAT = 2, 4
 _PASSES_A_SURVEY, _PASSES_A_READING = 8, 4
 # Flips that change the shape also stir the mesh up, so the critic then counts so many times.
 _SHARPER_IF_FLAT = 1.3
-# In a family with outlines, the degrees of fewer nodes are chance, and pursuing them runs regions together.
-_FEWEST_IN_A_FAMILY = 256
 # Two nodes lie in one region if the cosine of their positions is over this.
 _SAME_REGION = 0.9
 # Options that are this much less likely than the best are ruled out, as the network's rare classes are.
@@ -78,7 +76,7 @@ class Redrawer:
     critic: Critic
     portraits: Sequence[Portrait]  # With none, the critic alone decides.
     book: Lawbook
-    has_outlines: bool = False
+    fewest_nodes: int = 0  # Of a sample that gets a portrait.
 
     def redrawn(
         self,
@@ -92,8 +90,7 @@ class Redrawer:
         """With `planned` distinct hyperedges, or nearly. `progress` is told of the share that is done."""
         incidences = np.array([each.hypergraph.num_incidences for each in drafts])
         is_large = incidences >= (fewest_incidences(self.portraits) if self.portraits else np.inf)
-        if self.has_outlines and self.critic.is_steady and not self.move.is_flat:
-            is_large &= np.array([each.hypergraph.num_nodes for each in drafts]) >= _FEWEST_IN_A_FAMILY
+        is_large &= np.array([each.hypergraph.num_nodes for each in drafts]) >= self.fewest_nodes
         counts = passes * np.where(self.move.is_flat, _LONGER_IF_FLAT, np.where(is_large, _LONGER, 1))
         counts *= is_large | self.critic.is_steady
         result, done = list(drafts), 0.0

@@ -1,6 +1,7 @@
 """Growing hypergraphs from a single node: expand, decide, refine, and again (algorithm 4)."""
 
 import concurrent.futures
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -57,11 +58,11 @@ class Grower:
         laws: Sequence[Law],
         courses: Sequence[course.Course],
         rng: np.random.Generator,
-        will_be_redrawn: bool = False,
+        hurried_from: float = math.inf,
     ) -> Iterator[Stage]:
         """Every level from the roots on. A hypergraph leaves after the one in which no node splits.
 
-        If it `will_be_redrawn` towards a portrait, the levels that outgrow a batch are decided in haste.
+        If it is to have `hurried_from` nodes or more, its levels that outgrow a batch are decided in haste.
         """
         weights = [jax.device_put(params, device) for device in jax.local_devices()]
         settings, splits, roots = self.settings.coarsening, Splits.none(level), np.arange(level.num_graphs)
@@ -69,7 +70,7 @@ class Grower:
             expansion = expand(level, splits, settings, rng)
             level, splits = refine(
                 expansion,
-                self._decide(weights, expansion, course.pulls(courses, level), will_be_redrawn, rng),
+                self._decide(weights, expansion, course.pulls(courses, level), hurried_from, rng),
             )
             if courses and self.settings.diffusion.kind == "absorbing":  # EDM has no budgets.
                 level = rent.steered(level, expansion.node_parents, course.rent_band(courses, level))
@@ -95,12 +96,13 @@ class Grower:
         weights: Sequence[Params],
         expansion: Expansion,
         pulls: np.ndarray,
-        may_hurry: bool,
+        hurried_from: float,
         rng: np.random.Generator,
     ) -> Decision:
         batch = to_batch(expansion, Decision.blank(expansion), self.settings, pulls=pulls)
         fits = (sizes(batch) <= self._shape.room).all(axis=1)
-        batch = batch._replace(graphs=batch.graphs._replace(in_haste=may_hurry & ~fits))
+        in_haste = ~fits & (batch.graphs.final_nodes >= hurried_from)
+        batch = batch._replace(graphs=batch.graphs._replace(in_haste=in_haste))
         is_small = fits[batch.rows.graph]
         if is_small.all():
             return self._filled(weights, batch, batch.rows.graph, is_small, rng)

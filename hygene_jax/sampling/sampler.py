@@ -1,6 +1,7 @@
 """Planning, growing and finishing samples, a bounded wave at a time."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -15,6 +16,7 @@ from hygene_jax.hypergraph import Hypergraph, disjoint_union
 from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.networks.interface import Params
 from hygene_jax.redrawing.chain import Draft, Redrawer, move_for
+from hygene_jax.redrawing.portraits import FEWEST_NODES_IN_A_FAMILY
 from hygene_jax.sampling import completion
 from hygene_jax.sampling.finishing import carried_over, finish
 from hygene_jax.sampling.growth import Grower
@@ -37,16 +39,14 @@ class Sampler:
         self._outlines = guidance.outlines if settings.steering else ()
         self.planner = Planner(grower.census, self.book, self._outlines)
         self._passes = settings.redraws if guidance.critic else 0
-        # Flips cannot make up for a hasty growth, but moving members towards a portrait can.
-        self._may_hurry = bool(move and not move.is_flat and guidance.portraits and settings.steering)
+        self._hurried_from = math.inf
         if guidance.critic and move:
-            self._redrawer = Redrawer(
-                move,
-                guidance.critic,
-                guidance.portraits if settings.steering else (),
-                self.book,
-                bool(self._outlines),
-            )
+            portraits = guidance.portraits if settings.steering else ()
+            critic_will_do = self._outlines and guidance.critic.is_steady and not move.is_flat
+            fewest = FEWEST_NODES_IN_A_FAMILY if critic_will_do else 0
+            self._redrawer = Redrawer(move, guidance.critic, portraits, self.book, fewest)
+            if portraits and not move.is_flat:  # Flips could not make up for haste.
+                self._hurried_from = fewest
 
     def samples(
         self,
@@ -150,7 +150,12 @@ class Sampler:
             made = round(share * total)
 
         for level, origins, grows, children in self._grower.grow(
-            self._params, roots, self.book.laws, self._courses, rng, self._may_hurry and passes > 0
+            self._params,
+            roots,
+            self.book.laws,
+            self._courses,
+            rng,
+            self._hurried_from if passes else math.inf,
         ):
             for graph in np.flatnonzero(~grows).tolist():
                 root, grown = origins[graph], level.hypergraph(graph)

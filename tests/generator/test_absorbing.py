@@ -20,6 +20,7 @@ from hygene_jax.absorbing.revealing import reveal_some
 from hygene_jax.absorbing.situation import ALONE, Outcomes
 from hygene_jax.absorbing.variables import Side
 from hygene_jax.batching.batch import to_batch
+from hygene_jax.config.settings import Settings
 from hygene_jax.datasets.census import Census, Limits
 from hygene_jax.errors import UserError
 from hygene_jax.hierarchy.expansion import Decision, Splits, expand
@@ -124,14 +125,17 @@ def test_features_and_constraints_are_switched_off_by_name():
         AbsorbingDiffusion(settings_of("tree", {"model.without": "rooms"}), Limits())
 
 
-@pytest.mark.parametrize(("low", "high"), [(3, 3), (2, 4), (1, 2), (1, 12)])
-def test_capacity_counts_the_possible_hyperedges(low, high):
+@pytest.mark.parametrize(
+    ("low", "high", "absent"), [(3, 3, ()), (2, 4, ()), (1, 2, ()), (1, 12, ()), (1, 3, (2,)), (2, 5, (3, 4))]
+)
+def test_capacity_counts_the_possible_hyperedges(low, high, absent):
     for budgets in [(1,), (5,), (1, 1), (2, 3), (4, 1, 2), (3, 3, 3)]:
         cluster_of = np.repeat(np.arange(len(budgets)), budgets)
         subsets = [cluster_of[mask >> np.arange(sum(budgets)) & 1 == 1] for mask in range(2 ** sum(budgets))]
-        exact = sum(low <= len(subset) <= high and len(set(subset)) == len(budgets) for subset in subsets)
+        sizes = set(range(low, high + 1)) - set(absent)
+        exact = sum(len(subset) in sizes and len(set(subset)) == len(budgets) for subset in subsets)
         terms = ClusterTerms(*map(jnp.sum, ClusterTerms.of(jnp.array(budgets, float))))
-        bound = terms.capacity(Limits(min_size=low, max_size=high))
+        bound = terms.capacity(Limits(min_size=low, max_size=high, absent_sizes=absent))
         assert bound == exact if high - len(budgets) < 3 or high == 12 else bound >= exact
 
 
@@ -230,6 +234,33 @@ def test_what_follows_from_a_neighbour_is_drawn_before_what_follows_from_afar():
         state = step(state, calls)
     assert not state.hidden["side"][leads].any()
     assert set(np.asarray(state.known.kept)[leads].sum(axis=1)) == {0, spokes}
+
+
+def test_only_a_hypergraph_in_haste_is_decided_in_a_third_of_the_rounds():
+    star = Hypergraph.from_hyperedges([0, 1 + leaf] for leaf in range(60))
+    budgets = np.tile([2] + [1] * 60, 2)
+    level = dataclasses.replace(Level.finest([star] * 2), node_budgets=budgets)
+    splits = Splits(budgets, np.ones_like(budgets), np.ones(120, int))
+    expansion = expand(level, splits, SMOKE.coarsening, np.random.default_rng(0))
+    table = to_batch(expansion, Decision.blank(expansion), SMOKE)
+    table = table._replace(graphs=table.graphs._replace(in_haste=np.array([True, False])))
+    batch = jax.tree.map(jnp.asarray, in_one_batch(table, snug(table, partners=0)))
+    process, side = AbsorbingDiffusion(SMOKE, Limits()), Side(Settings())
+    evenly = Choice(
+        jnp.zeros((len(batch.incidences.real), 3)), jnp.ones((len(batch.incidences.real), 3), bool)
+    )
+
+    @jax.jit
+    def step(state, calls):
+        s = process.situation(batch, state)
+        graphs = jnp.where(s.open["side"], s.of_node(batch.rows.graph), 2)
+        return reveal_some(side, s, evenly, calls, jax.random.key(calls)), jnp.bincount(graphs, length=2) > 0
+
+    state, rounds = process.all_hidden(batch), 0
+    for calls in range(20):
+        state, is_open = step(state, calls)
+        rounds += is_open
+    assert rounds[0] == 4 and 10 < rounds[1] <= 12
 
 
 def test_a_hyperedge_is_kept_from_repeating_any_sibling_however_many_there_are():

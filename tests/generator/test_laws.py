@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import itertools
+import json
 
 import numpy as np
 import pytest
@@ -26,7 +27,7 @@ from hygene_jax.laws.mending import mended
 from hygene_jax.laws.meshes import MeshLaw
 from hygene_jax.laws.rings import Split, fans, recut
 from hygene_jax.redrawing.chain import Draft
-from hygene_jax.sampling.finishing import finish
+from hygene_jax.sampling.finishing import carried_over, finish
 from hygene_jax.sampling.planning import Planner, Wish
 from hygene_jax.training.census import take_census
 from tests.generator.cases import examples_of, random_connected
@@ -203,6 +204,40 @@ def test_any_fan_is_cut_without_a_new_flaw_whatever_was_drawn():
     assert tried[True] > 100 and tried[False] > 10
 
 
+@pytest.mark.parametrize("more", [(0, 0), (4, 0), (0, 4), (10, 10)])
+def test_missing_rims_and_seams_are_made_up_exactly(more):
+    for mesh in flawed_meshes(4, 6):
+        planned = rims_and_seams(mesh.hyperedges()) + more
+        filled = MeshLaw([]).filled(mesh, mesh.num_edges, planned)
+        assert (rims_and_seams(filled.hyperedges()) == planned).all()
+        assert MeshLaw.holds(filled) and validity.is_connected(filled) and filled.num_nodes == mesh.num_nodes
+        assert filled.merge_repeats()[0].num_edges == filled.num_edges
+
+
+def test_a_seam_is_led_through_a_tip_first():
+    (u, v, w), *rest = (torus := family("torus", 1)[0]).hyperedges()
+    tips = [torus.num_nodes, torus.num_nodes + 1]
+    capped = Hypergraph.from_hyperedges(
+        [*rest, *([*side, tip] for side in ([u, v], [v, w], [u, w]) for tip in tips)]
+    )
+    filled = MeshLaw([]).filled(capped, 0, np.array([0, 4]))
+    assert sorted(filled.degrees[tips]) == [4, 6]
+
+
+def test_a_changed_hyperedge_has_the_copies_of_those_round_it():
+    grown = Hypergraph.from_hyperedges([[0, 1], [1, 2], [3, 4], [4, 5], [2, 3]])
+    changed = Hypergraph.from_hyperedges([[0, 1], [2, 3], [4, 5], [0, 2], [4, 1]])
+    assert carried_over(np.array([2, 2, 1, 1, 3]), grown, changed).tolist() == [2, 3, 1, 2, 2]
+
+
+@pytest.mark.parametrize(("counts", "absent"), [({2: 60, 5: 60, 6: 1, 9: 60}, (3, 4)), ({2: 60, 4: 10}, ())])
+def test_sizes_are_absent_only_between_two_that_are_common(counts, absent):
+    sizes = np.repeat(list(counts), list(counts.values()))
+    chain = Hypergraph.from_hyperedges(range(start, start + size) for start, size in enumerate(sizes))
+    census = Census.from_json(json.loads(json.dumps(Census.of([[chain]], {}).to_json())))
+    assert census.limits.absent_sizes == absent
+
+
 @pytest.mark.parametrize("scale", [1, 10])
 def test_a_mesh_gets_few_more_flaws_than_its_models_even_from_coin_tosses(scale):
     census = census_of(real := flawed_meshes(8, 3))
@@ -367,5 +402,5 @@ def test_larger_samples_are_planned_with_the_spread_of_density_that_larger_trees
     for nodes in (32, 320):
         planned = Planner(census, Lawbook.of(census)).plan([Wish([nodes])] * 128, None, rng).distinct
         real = np.array([synthetic.tree(rng, nodes).num_edges for _ in range(128)])
-        assert planned.mean() == pytest.approx(real.mean(), rel=0.03)
+        assert planned.mean() == pytest.approx(np.mean(census.distinct_edges) * (nodes - 1) / 31, rel=0.01)
         assert planned.std() == pytest.approx(real.std(), rel=0.3)

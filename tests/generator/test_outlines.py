@@ -7,11 +7,15 @@ import pytest
 
 from hygene_jax.config.settings import CoarseningSettings, Settings
 from hygene_jax.datasets import synthetic
+from hygene_jax.datasets.census import Census
 from hygene_jax.datasets.holdout import Dataset
 from hygene_jax.hierarchy.coarsening import Original, coarsen
 from hygene_jax.hierarchy.level import NO_CLASS, Level
+from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.sampling.guidance import Guidance
 from hygene_jax.sampling.outlines import outlined, outlines_of
+from hygene_jax.sampling.planning import Planner, Wish
 from hygene_jax.training.census import take_census
 from hygene_jax.training.guidance import learn_guidance
 
@@ -61,3 +65,16 @@ def test_only_a_family_has_outlines(count, expected):
     )
     census, _ = take_census(dataset, Settings())
     assert len(learn_guidance(dataset, census, Settings()).outlines) == expected
+
+
+def test_the_nearest_component_goes_first_and_the_others_take_turns():
+    stars = [Hypergraph.from_hyperedges([0, node] for node in range(1, nodes)) for nodes in range(70, 130, 6)]
+    real = [
+        each.take_edges(np.arange(each.num_edges + extra) % each.num_edges)
+        for extra, each in enumerate(stars)
+    ]
+    planner = Planner(Census.of([[each] for each in real], {}), Lawbook())
+    copies = [each.num_edges / (each.num_nodes - 1) for each in real]
+    for seed in range(8):
+        plan = planner.plan([Wish([100])] * 9, None, np.random.default_rng(seed))
+        assert plan.mean_copies[0] == copies[5] and len(set(plan.mean_copies)) >= 8

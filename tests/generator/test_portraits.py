@@ -21,16 +21,17 @@ from hygene_jax.hierarchy.level import NO_CLASS, Level
 from hygene_jax.hierarchy.links import pair_degrees
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.lawbook import Lawbook
-from hygene_jax.redrawing import chain, members, regions
+from hygene_jax.redrawing import chain, flips, members, regions
 from hygene_jax.redrawing.chain import Draft, Redrawer
 from hygene_jax.redrawing.counts import Tally
+from hygene_jax.redrawing.feedback import HistogramFeedback
 from hygene_jax.redrawing.portraits import chosen_for, portraits_of
 from hygene_jax.sampling.guidance import Guidance
 from hygene_jax.training import critic
 from hygene_jax.training.guidance import learn_guidance
 from tests.generator.cases import AWKWARD, as_multiset, settings_of
-from tests.generator.redrawing_cases import INDIFFERENT, clubs, redrawn, skewed
-from tests.generator.test_laws import census_of, flawed_meshes, rims_and_seams
+from tests.generator.redrawing_cases import INDIFFERENT, clubs, offers_of, redrawn, skewed
+from tests.generator.test_laws import census_of, family, flawed_meshes, rims_and_seams
 
 
 def test_counts_and_traces_agree_with_dense_algebra_and_networkx():
@@ -118,6 +119,18 @@ def test_intersections_that_are_out_of_reach_make_no_hubs():
     real = Hypergraph.from_hyperedges([*itertools.pairwise(range(0, 200, 10)), *nested]).merge_repeats()[0]
     [end] = redrawn([Profile(real).rewired(rng).hypergraph], 24, [real])
     assert end.degrees.max() < 3 * real.degrees.max()
+
+
+def test_degrees_that_are_all_out_of_reach_leave_the_servo_its_range():
+    """Every degree should be two higher. A servo that wished for that alone would favour no flip."""
+    rng, torus = np.random.default_rng(0), family("torus", 1)[0]
+    level, [portrait] = Level.finest([torus]), portraits_of(Level.finest([torus]), rng, is_flat=True)
+    more = portrait._replace(histograms={"degrees": np.append([1, 1], portrait.histograms["degrees"])})
+    offers = offers_of(flips.MOVE, torus, 0)
+    feedback = HistogramFeedback([more], "degrees")
+    for _ in range(100):
+        gains = feedback.log_odds(Tally(level, rng), offers)
+    assert np.ptp(gains, axis=1).mean() > 1
 
 
 def test_a_remote_pocket_is_not_dissolved():

@@ -23,7 +23,7 @@ from hygene_jax.sampling.guidance import Guidance
 from hygene_jax.training import critic
 from hygene_jax.training.guidance import learn_guidance
 from tests.generator.cases import AWKWARD, random_connected
-from tests.generator.redrawing_cases import INDIFFERENT, offers_of, redrawn, skewed
+from tests.generator.redrawing_cases import INDIFFERENT, clubs, offers_of, redrawn, skewed
 
 
 def test_no_feature_tells_which_option_is_the_present_one():
@@ -144,6 +144,18 @@ def test_only_data_with_regions_has_scales():
         return critic.fit(synthetic.generate(name, 16, rng), members.MOVE, 10, rng).scales
 
     assert scales("erdos_renyi") == scales("ego") == [] and scales("sbm") == [12]
+
+
+@pytest.mark.parametrize("clubs_in_all", [3, 30])
+def test_without_a_portrait_the_regions_stay_as_they_grew(clubs_in_all):
+    start = clubs(np.random.default_rng(0), clubs_in_all, 0.02)
+
+    def crossing(hypergraph):
+        return sum(len({node // 40 for node in each}) > 1 for each in hypergraph.hyperedges())
+
+    held, free = (redrawn([start], 96, critic=INDIFFERENT._replace(scales=each))[0] for each in ([12], []))
+    assert crossing(held) < 1.3 * crossing(start) and crossing(free) > 2 * crossing(start)
+    assert len(set(map(tuple, held.hyperedges())) - set(map(tuple, start.hyperedges()))) > start.num_edges / 2
 
 
 def test_the_critic_learns_a_local_law_and_restores_it():
