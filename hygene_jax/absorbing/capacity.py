@@ -45,13 +45,8 @@ class ClusterTerms(NamedTuple):
         total = jnp.exp(jnp.minimum(self.log_total, _LARGEST_EXPONENT))
         ways = jnp.maximum(total - sum(coefficients), 0) * (size + len(coefficients) <= limits.max_size)
         for extra, count in enumerate(coefficients):
-            ways += count * _is_permitted(size + extra, limits)
+            ways += count * ((size + extra >= limits.min_size) & (size + extra <= limits.max_size))
         possible = jnp.round(jnp.exp(jnp.minimum(self.log_budget, jnp.log(_AMPLE))) * ways * (1 + _MARGIN))
         density = jnp.where(size == 1, limits.inner_density, limits.outer_density)
         seen = jnp.maximum(jnp.floor(density * 2 * self.linear + _MARGIN) + (size > 1), 1)
         return jnp.clip(jnp.minimum(possible, seen), 0, _AMPLE)
-
-
-def _is_permitted(size: Array, limits: Limits) -> Array:
-    is_absent = jnp.isin(size, jnp.array(limits.absent_sizes))
-    return (size >= limits.min_size) & (size <= limits.max_size) & ~is_absent

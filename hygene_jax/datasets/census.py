@@ -1,7 +1,6 @@
 """The few facts about a training set that sampling needs besides the weights."""
 
 import dataclasses
-import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -15,8 +14,6 @@ from hygene_jax.hypergraph import Hypergraph, disjoint_union
 UNLIMITED = 2**31 - 1
 # The most that two nodes share is a bound only if so many pairs reach it. Otherwise it is where a tail ends.
 _PAIRS_AT_A_BOUND = 20
-# Likewise, sizes that never occur are a gap only if so many hyperedges have the size at each end of it.
-_EDGES_AT_A_GAP = 50
 
 
 class Limits(NamedTuple):
@@ -24,7 +21,6 @@ class Limits(NamedTuple):
 
     min_size: int = 1
     max_size: int = UNLIMITED
-    absent_sizes: tuple[int, ...] = ()  # Between those two.
     min_degree: int = 1  # In distinct hyperedges.
     max_degree: int = UNLIMITED
     min_degree_with_copies: int = 1
@@ -79,7 +75,6 @@ class Census:
         limits = Limits(
             **{f"min_{name}": int(values.min()) for name, values in spans.items()},
             **{f"max_{name}": int(values.max()) for name, values in spans.items()},
-            absent_sizes=_gaps(spans["size"]),
             max_shared=len(shared) - 1 if shared[-1] >= _PAIRS_AT_A_BOUND else UNLIMITED,
             max_copies=int(min(pooled.max(), MANY_COPIES)),
             mean_of_many=float(many.mean()) if len(many) else MANY_COPIES,
@@ -97,18 +92,4 @@ class Census:
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> Census:
-        limits = Limits(**value["limits"])
-        return dataclasses.replace(
-            cls(**value), limits=limits._replace(absent_sizes=tuple(limits.absent_sizes))
-        )
-
-
-def _gaps(sizes: np.ndarray) -> tuple[int, ...]:
-    counts = np.bincount(sizes)
-    ends = itertools.pairwise(np.flatnonzero(counts).tolist())
-    return tuple(
-        size
-        for low, high in ends
-        if counts[[low, high]].min() >= _EDGES_AT_A_GAP
-        for size in range(low + 1, high)
-    )
+        return dataclasses.replace(cls(**value), limits=Limits(**value["limits"]))

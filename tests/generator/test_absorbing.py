@@ -125,17 +125,14 @@ def test_features_and_constraints_are_switched_off_by_name():
         AbsorbingDiffusion(settings_of("tree", {"model.without": "rooms"}), Limits())
 
 
-@pytest.mark.parametrize(
-    ("low", "high", "absent"), [(3, 3, ()), (2, 4, ()), (1, 2, ()), (1, 12, ()), (1, 3, (2,)), (2, 5, (3, 4))]
-)
-def test_capacity_counts_the_possible_hyperedges(low, high, absent):
+@pytest.mark.parametrize(("low", "high"), [(3, 3), (2, 4), (1, 2), (1, 12)])
+def test_capacity_counts_the_possible_hyperedges(low, high):
     for budgets in [(1,), (5,), (1, 1), (2, 3), (4, 1, 2), (3, 3, 3)]:
         cluster_of = np.repeat(np.arange(len(budgets)), budgets)
         subsets = [cluster_of[mask >> np.arange(sum(budgets)) & 1 == 1] for mask in range(2 ** sum(budgets))]
-        sizes = set(range(low, high + 1)) - set(absent)
-        exact = sum(len(subset) in sizes and len(set(subset)) == len(budgets) for subset in subsets)
+        exact = sum(low <= len(subset) <= high and len(set(subset)) == len(budgets) for subset in subsets)
         terms = ClusterTerms(*map(jnp.sum, ClusterTerms.of(jnp.array(budgets, float))))
-        bound = terms.capacity(Limits(min_size=low, max_size=high, absent_sizes=absent))
+        bound = terms.capacity(Limits(min_size=low, max_size=high))
         assert bound == exact if high - len(budgets) < 3 or high == 12 else bound >= exact
 
 

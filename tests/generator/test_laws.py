@@ -3,7 +3,6 @@
 import collections
 import dataclasses
 import itertools
-import json
 
 import numpy as np
 import pytest
@@ -228,14 +227,6 @@ def test_a_changed_hyperedge_has_the_copies_of_those_round_it():
     grown = Hypergraph.from_hyperedges([[0, 1], [1, 2], [3, 4], [4, 5], [2, 3]])
     changed = Hypergraph.from_hyperedges([[0, 1], [2, 3], [4, 5], [0, 2], [4, 1]])
     assert carried_over(np.array([2, 2, 1, 1, 3]), grown, changed).tolist() == [2, 3, 1, 2, 2]
-
-
-@pytest.mark.parametrize(("counts", "absent"), [({2: 60, 5: 60, 6: 1, 9: 60}, (3, 4)), ({2: 60, 4: 10}, ())])
-def test_sizes_are_absent_only_between_two_that_are_common(counts, absent):
-    sizes = np.repeat(list(counts), list(counts.values()))
-    chain = Hypergraph.from_hyperedges(range(start, start + size) for start, size in enumerate(sizes))
-    census = Census.from_json(json.loads(json.dumps(Census.of([[chain]], {}).to_json())))
-    assert census.limits.absent_sizes == absent
 
 
 @pytest.mark.parametrize("scale", [1, 10])
