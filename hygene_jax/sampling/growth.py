@@ -103,12 +103,9 @@ class Grower:
         fits = (sizes(batch) <= self._shape.room).all(axis=1)
         in_haste = ~fits & (batch.graphs.final_nodes >= hurried_from)
         batch = batch._replace(graphs=batch.graphs._replace(in_haste=in_haste))
-        is_small = fits[batch.rows.graph]
-        if is_small.all():
-            return self._filled(weights, batch, batch.rows.graph, is_small, rng)
-        # In the last levels of a large hypergraph only a few clusters are still at work.
-        wanted = surroundings(batch, self.process.busy_rows(batch) | is_small)
-        can_settle = self.settings.diffusion.kind == "absorbing"
+        # In the last levels only a few clusters are still at work.
+        wanted = surroundings(batch, self.process.busy_rows(batch))
+        can_settle = self.settings.diffusion.kind == "absorbing" and not fits.all()
         if not (tiling := can_settle and tiling_of(batch, wanted, self._shape)):
             return self._filled(weights, batch, np.where(wanted, batch.rows.graph, LEFT_OUT), wanted, rng)
         batch = batch._replace(decision=self._filled(weights, batch, tiling.tiles, wanted, rng))
