@@ -6,6 +6,7 @@ mesh is a mesh. No hyperedge holds two merging pairs, so that each split is a sm
 
 import numpy as np
 from jaxtyping import Bool, Int
+from scipy import sparse
 
 from hygene_jax.hierarchy.level import Level, rank_in_group, sum_by
 from hygene_jax.hierarchy.links import LinkGraph, kept_apart
@@ -14,8 +15,8 @@ from hygene_jax.hypergraph import Hypergraph, offsets_of
 # Pairs that stay apart can merge away only about one node in seven, so the reductions are scaled by this.
 REDUCTION_SCALE = 0.45
 _TETRAHEDRON = 4
-# A node with so many neighbours, the outside among them, lies in a triangle once two of them merge.
-_FEWEST_AROUND = 4
+# The neighbours of a busier node are not searched for rings, which would take the square of its degree.
+_BUSIEST = 32
 # The size of all hyperedges in the data, for each value of `coarsening.births`.
 SIZE_BORN = {"pairs": 2, "triangles": 3, "surface": 3}
 
@@ -32,16 +33,24 @@ def clean_merges(level: Level, links: LinkGraph, births: str) -> Bool[np.ndarray
 
 
 def _encloses(links: LinkGraph, num_nodes: int) -> Bool[np.ndarray, " links"]:
-    """In a graph, the merges that would leave a triangle round a single node, or pinch the rim.
+    """In a graph, the merges that would leave a triangle round some nodes, or pinch the rim.
 
-    Neither shows any longer in what order the neighbours lie round a node.
+    Neither shows any longer in what order the neighbours lie round a node. Such a link lies on a ring of four
+    without a chord, or of three, where the outside counts as a neighbour of the whole rim.
     """
     on_rim, degrees = np.zeros(num_nodes, bool), np.bincount(links.ends.ravel(), minlength=num_nodes)
     on_rim[links.ends[:, links.common < 2]] = True
-    sums = links.ends.sum(axis=0)[links.triangles]
-    is_tight = (degrees + on_rim <= _FEWEST_AROUND)[sums.sum(axis=0) // 2 - sums]
-    squeezes = np.bincount(links.triangles[is_tight], minlength=links.ends.shape[1]) > 0
-    return squeezes | (on_rim[links.ends].all(axis=0) & (links.common > 1))
+    calm = links.ends[:, (degrees[links.ends] <= _BUSIEST).all(axis=0)]
+    adjacency = sparse.csr_array((np.ones(calm.size), np.hstack([calm, calm[::-1]])), (num_nodes,) * 2)
+    one, other = ((adjacency + sparse.eye_array(num_nodes))[end] for end in links.ends)
+    # The neighbours that only one end has.
+    one, other = (each - one.multiply(other) for each in (one, other))
+    is_outer, reaches_rim = on_rim[links.ends], np.stack([one @ on_rim, other @ on_rim]) > 0
+    return (
+        ((one @ adjacency).multiply(other).sum(axis=1) > 0)
+        | (is_outer[::-1] & ~is_outer & reaches_rim).any(axis=0)
+        | (is_outer.all(axis=0) & (links.common > 1))
+    )
 
 
 def pairs_apart(
