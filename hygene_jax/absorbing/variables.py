@@ -29,9 +29,9 @@ from hygene_jax.networks.segments import (
 
 # At least this share of the nodes that can split do, which bounds the number of levels.
 _LEAST_GROWTH = 0.02
-# With births neighbours never split together, so a cluster that lags would add many nearly idle levels. Its
-# odds of splitting rise with this power of its budget over the mean, and it is asked before smaller ones.
-_URGENCY = 4
+# With births neighbours never split together, so a few late clusters would add many nearly idle levels. Once
+# that share of the nodes is there, the odds of a split rise with this power of its budget over the mean.
+_LATE, _URGENCY = 0.8, 4
 # In the loss, times the root of the budget. The first few splits are rare, and set the size of every region.
 _NODE_SPLIT_WEIGHT, _HEAVIEST_NODE_SPLIT = 0.5, 4
 _STRONGEST_PULL, _STRONGEST_TILT, _BISECTIONS = 20, 6.0, 10
@@ -219,6 +219,12 @@ class SplitBelief(NamedTuple):
     shares: Division
 
 
+def _urged(s: Situation, whether: Choice) -> Choice:
+    grown = s.of_graph(s.batch.graphs.nodes / s.batch.graphs.final_nodes)
+    lag = jnp.log(jnp.maximum(s.budget * grown, 1)) * (s.has_births & (grown > _LATE))
+    return whether._replace(logits=whether.logits.at[:, 1].add(_URGENCY * lag))
+
+
 class NodeSplit(Variable):
     """Whether a node splits at the next level, and how its children divide its budget."""
 
@@ -266,13 +272,7 @@ class NodeSplit(Variable):
             s.open[self.name],
         )
         _, may_split = belief.whether.allowed.T
-        lag = jnp.log(
-            jnp.maximum(s.budget * s.of_graph(s.batch.graphs.nodes / s.batch.graphs.final_nodes), 1)
-        )
-        urged = belief.whether._replace(
-            logits=belief.whether.logits.at[:, 1].add(_URGENCY * lag * s.has_births)
-        )
-        _, chance = jnp.exp(urged.log_probabilities).T + _TINY
+        _, chance = jnp.exp(_urged(s, belief.whether).log_probabilities).T + _TINY
         chance = jnp.where(chance > 1 - self.settings.diffusion.probability_floor, 1, chance) * (
             is_open & may_split
         )
@@ -284,7 +284,7 @@ class NodeSplit(Variable):
         ticks = jnp.ceil(jnp.minimum(chance * jnp.maximum(boost, 1), 1) * _TICKS).astype(jnp.uint32)
         position = jnp.cumsum(ticks) + (s.of_graph(uniform(start_key, graphs)) * _TICKS).astype(jnp.uint32)
         share, _ = super().draw(s, belief.shares, share_key)
-        return jnp.where(position % _TICKS < ticks, share, 0), may_split / jnp.maximum(s.budget, 1)
+        return jnp.where(position % _TICKS < ticks, share, 0), may_split.astype(jnp.float32)
 
     def conclude(self, s: Situation, known: Decision) -> Decision:
         """A budget that a hyperedge cannot spend is given up here, before it forces splits."""

@@ -26,7 +26,7 @@ _COOLING = 0.5
 _RESIZING = 0.5
 # So many times the passes are given to a component with a portrait to reach, and to a flat one, where a pass
 # can offer only about one link in ten.
-_LONGER, _LONGER_IF_FLAT = 2, 8
+_LONGER, _LONGER_IF_FLAT = 2, 4
 # The regions are surveyed for the critic, and more often for the feedback.
 _PASSES_A_SURVEY, _PASSES_A_READING = 8, 4
 # Flips that change the shape also stir the mesh up, so the critic then counts so many times.

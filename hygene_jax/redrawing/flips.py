@@ -13,7 +13,7 @@ from hygene_jax.redrawing.offers import Lifts, Move, Offers, Scene, squared_norm
 
 _SMOOTHINGS = 1, 4, 16, 48  # Rounds.
 # A flip changes four degrees at once.
-_DEGREES_WEIGHT = 0.5
+_DEGREES_WEIGHT = 0.25
 _EXACT_DEGREES = range(2, 9)
 # The neighbours that a node of a flat surface has, inside it and on its rim.
 _FLAT, _FLAT_ON_RIM = 6, 4

@@ -20,7 +20,7 @@ from hygene_jax.sampling.outlines import Outline
 # size and density. In a set of very unequal parts, those much further than the nearest do not count.
 _NEIGHBOURS, _DENSITY_WEIGHT, _MUCH_FURTHER = 9, 3, 0.3
 # They take turns, the nearest first, as scaling harms an outline. Chance and the lack of one count so much.
-_CHANCE, _NO_OUTLINE = 0.005, 0.03
+_CHANCE, _NO_OUTLINE = 0.005, 0.01
 _SIZES_TRIED, _OTHER_CLASS = 12, 1000
 
 

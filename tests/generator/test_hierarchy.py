@@ -6,6 +6,7 @@ import pytest
 
 from hygene_jax.datasets import synthetic
 from hygene_jax.hierarchy import matching
+from hygene_jax.hierarchy.births import clean_merges
 from hygene_jax.hierarchy.coarsening import Original, coarsen, variation_costs
 from hygene_jax.hierarchy.expansion import Splits, expand, refine
 from hygene_jax.hierarchy.level import Level
@@ -194,6 +195,18 @@ def test_coarse_planar_graphs_have_few_triangles_that_are_not_faces():
         if step.fine.node_counts.min() > 10
     ]
     assert np.mean(crowded[1:]) < crowded[0]
+
+
+def test_a_clean_merge_in_a_planar_graph_makes_no_triangle_that_is_no_face():
+    def crowded(graph):
+        return sum(len(networkx.common_neighbors(graph, *link)) > 2 for link in graph.edges)
+
+    real = synthetic.planar_graph(np.random.default_rng(0), 64)
+    links, graph = LinkGraph.of(real), networkx.Graph(real.hyperedges())
+    is_clean = clean_merges(Level.finest([real]), links, "pairs")
+    merged = (networkx.contracted_edge(graph, link, self_loops=False) for link in map(tuple, links.ends.T))
+    harms = np.array([crowded(each) > crowded(graph) for each in merged])
+    assert harms.sum() > 10 and not harms[is_clean].any() and is_clean.mean() > 0.4
 
 
 def test_perturbation_adds_about_half_of_the_pairs_three_hops_apart():
