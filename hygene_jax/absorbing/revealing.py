@@ -26,10 +26,8 @@ def reveal_some(variable: Variable, s: Situation, belief: Any, rounds_done: Arra
     value, doubt = variable.draw(s, belief, value_key)
     lots, in_haste = uniform(lots_key, len(is_open)), s.of_graph(s.batch.graphs.in_haste)
     rounds = take(jnp.where(in_haste, math.ceil(variable.rounds / _HASTE), variable.rounds), variable.row(s))
-    rounds_left, is_drawn = (
-        jnp.maximum(rounds - rounds_done, 1),
-        lots < _share_of_a_crowd(rounds_done, rounds),
-    )
+    rounds_left = jnp.maximum(rounds - rounds_done, 1)
+    is_drawn = lots < _share_of_a_crowd(rounds_done, rounds)
     order, waits = _turns(s, doubt, lots), jnp.zeros_like(is_open)
     for clash in variable.clashes(s):
         takes_part = clash.applies & take(is_open, clash.entry)

@@ -67,9 +67,8 @@ def carried_over(copies: np.ndarray, grown: Hypergraph, hypergraph: Hypergraph) 
     first, classes = Hypergraph(grown.num_nodes, offsets_of(sizes), members).edge_classes()
     at_nodes = np.ones(grown.num_nodes, np.int64)
     at_nodes[grown.members] = copies[grown.owners]
-    return np.append(copies, at_nodes[hypergraph.members[hypergraph.offsets[:-1]]])[
-        first[classes[grown.num_edges :]]
-    ]
+    guessed = at_nodes[hypergraph.members[hypergraph.offsets[:-1]]]
+    return np.append(copies, guessed)[first[classes[grown.num_edges :]]]
 
 
 def _about(count: int) -> range:

@@ -28,6 +28,8 @@ from hygene_jax.sampling.planning import Plan, Planner, Wish
 _WAVE = 200_000
 # About this share of the time goes to redrawing, where there is any.
 _REDRAWING = 0.4
+# With fewer passes to follow, growth is never hurried.
+_PASSES_FOR_HASTE = 32
 
 
 class Sampler:
@@ -155,7 +157,7 @@ class Sampler:
             self.book.laws,
             self._courses,
             rng,
-            self._hurried_from if passes else math.inf,
+            self._hurried_from if passes >= _PASSES_FOR_HASTE else math.inf,
         ):
             for graph in np.flatnonzero(~grows).tolist():
                 root, grown = origins[graph], level.hypergraph(graph)

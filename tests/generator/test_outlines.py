@@ -1,6 +1,8 @@
 """Starting a sample from a training component's few coarsest clusters."""
 
 import json
+import math
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -13,11 +15,14 @@ from hygene_jax.hierarchy.coarsening import Original, coarsen
 from hygene_jax.hierarchy.level import NO_CLASS, Level
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.lawbook import Lawbook
+from hygene_jax.redrawing.portraits import portraits_of
 from hygene_jax.sampling.guidance import Guidance
 from hygene_jax.sampling.outlines import outlined, outlines_of
 from hygene_jax.sampling.planning import Planner, Wish
+from hygene_jax.sampling.sampler import Sampler
 from hygene_jax.training.census import take_census
 from hygene_jax.training.guidance import learn_guidance
+from tests.generator.redrawing_cases import INDIFFERENT, skewed
 
 
 @pytest.fixture(scope="module")
@@ -78,3 +83,25 @@ def test_the_nearest_component_goes_first_and_the_others_take_turns():
     for seed in range(8):
         plan = planner.plan([Wish([100])] * 9, None, np.random.default_rng(seed))
         assert plan.mean_copies[0] == copies[5] and len(set(plan.mean_copies)) >= 8
+
+
+@pytest.mark.parametrize(
+    ("changes", "is_family", "hurried_from"),
+    [
+        ({}, False, 0),
+        ({}, True, 256),
+        ({"redraws": 8}, False, math.inf),
+        ({"steering": False}, False, math.inf),
+    ],
+)
+def test_growth_is_hurried_only_where_a_portrait_will_make_up_for_it(
+    outlines, changes, is_family, hurried_from
+):
+    rng, grower = np.random.default_rng(0), mock.Mock()
+    real = skewed(rng, 300, 300, 0, 4)
+    grower.census, grower.grow.side_effect = Census.of([[real]], {}), InterruptedError
+    portraits = tuple(portraits_of(Level.finest([real]), rng))
+    guidance = Guidance((), INDIFFERENT, portraits, outlines * is_family)
+    with pytest.raises(InterruptedError):
+        next(Sampler(grower, None, guidance, Settings(**changes)).samples([Wish([300])], rng))
+    assert grower.grow.call_args.args[-1] == hurried_from
