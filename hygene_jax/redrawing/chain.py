@@ -16,7 +16,7 @@ from hygene_jax.redrawing.critic import Critic
 from hygene_jax.redrawing.feedback import Feedback
 from hygene_jax.redrawing.loads import Loads
 from hygene_jax.redrawing.offers import PRESENT, Move, Offers, Scene, with_members
-from hygene_jax.redrawing.portraits import Portrait, chosen_for, fewest_incidences
+from hygene_jax.redrawing.portraits import FEWEST_INCIDENCES, Portrait, chosen_for, fewest_incidences
 
 # A pass offers pieces in this share of the hyperedges, at first and at last. Changes made together clash.
 _SHARES = 0.5, 0.2
@@ -92,16 +92,18 @@ class Redrawer:
         is_large = incidences >= (fewest_incidences(self.portraits) if self.portraits else np.inf)
         is_large &= np.array([each.hypergraph.num_nodes for each in drafts]) >= self.fewest_nodes
         counts = passes * np.where(self.move.is_flat, _LONGER_IF_FLAT, np.where(is_large, _LONGER, 1))
+        if any(len(each.tones) for each in self.portraits):  # The shape of a large sheet changes slowly.
+            counts *= np.where(incidences >= FEWEST_INCIDENCES, _LONGER, 1)
         counts *= is_large | self.critic.is_steady
         result, done = list(drafts), 0.0
-        for has_portrait in np.unique(is_large[counts > 0]).tolist():
-            group: list[int] = np.flatnonzero(is_large == has_portrait).tolist()
+        for has_portrait, count in sorted(set(zip(is_large[counts > 0], counts[counts > 0], strict=True))):
+            group: list[int] = np.flatnonzero((is_large == has_portrait) & (counts == count)).tolist()
             own = [drafts[each] for each in group]
             level = Level.finest([each.hypergraph for each in own])
             level = dataclasses.replace(level, final_edges=planned[group], classes=classes[group])
             chosen = chosen_for(level, self.portraits, rng) if has_portrait else []
             feedback = Feedback(chosen, level, self.move, rng) if chosen else None
-            for state in self._passes(level, own, feedback, counts[group[0]], rng):
+            for state in self._passes(level, own, feedback, count, rng):
                 level, copies = state
                 progress(done := done + incidences[group].sum() / (incidences @ counts))
             for graph, piece in enumerate(np.split(copies, level.edge_offsets[1:-1])):
