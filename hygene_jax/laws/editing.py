@@ -1,8 +1,10 @@
 """Bringing degrees and the number of hyperedges into range by a law's own local edits."""
 
 import abc
+import itertools
 import random
 from collections import Counter
+from collections.abc import Collection
 
 import numpy as np
 
@@ -39,12 +41,13 @@ class Stars:
         return sorted(Edge().union(*self.stars[node]) - {node})
 
     def hypergraph(self) -> Hypergraph:
-        return Hypergraph.from_incidences(
-            np.array([node for edge in self.edges for node in edge]),
-            np.repeat(np.arange(len(self.edges)), list(map(len, self.edges))),
-            len(self.stars),
-            len(self.edges),
-        )
+        return hypergraph_of(self.edges, len(self.stars))
+
+
+def hypergraph_of(edges: Collection[Edge], num_nodes: int) -> Hypergraph:
+    """With the nodes numbered as they are, also if some are in no hyperedge."""
+    owners = np.repeat(np.arange(len(edges)), list(map(len, edges)))
+    return Hypergraph.from_incidences(np.array(list(itertools.chain(*edges))), owners, num_nodes, len(edges))
 
 
 class Editor(Stars, abc.ABC):

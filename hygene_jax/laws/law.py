@@ -2,7 +2,6 @@
 
 import abc
 import dataclasses
-import itertools
 from collections.abc import Iterable
 from typing import ClassVar
 
@@ -13,7 +12,7 @@ from hygene_jax.errors import UserError
 from hygene_jax.hierarchy.expansion import Expansion, Splits, tidied
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.hypergraph import Hypergraph
-from hygene_jax.laws.editing import Editor
+from hygene_jax.laws.editing import Editor, hypergraph_of
 
 _TINY = 5
 
@@ -88,11 +87,8 @@ def with_new_stars(
     """The hyperedges take the place of all those at the nodes."""
     if not nodes:
         return level, splits
-    union, new = level.union, list(hyperedges)
+    union = level.union
     kept = np.flatnonzero(np.bincount(union.owners, np.isin(union.members, nodes)) == 0)
-    owners = np.repeat(np.arange(len(new)), list(map(len, new)))
-    added = Hypergraph.from_incidences(
-        np.array(list(itertools.chain(*new))), owners, union.num_nodes, len(new)
-    )
+    added = hypergraph_of(list(hyperedges), union.num_nodes)
     level, order = level.take_edges(kept).with_edges(added)
     return level, splits._replace(edges=np.append(splits.edges[kept], np.ones_like(added.sizes))[order])

@@ -2,7 +2,6 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator
 
 import numpy as np
 from jaxtyping import Int
@@ -57,7 +56,7 @@ class MeshLaw(Law):
         mesh = _Mesh(grown)
         for kind, counts in _TRIANGLES_ON.items():
             missing = flaws[KINDS.index(kind)] - len(mesh.links(counts))
-            while missing > 0 and (led := sum(1 for _ in itertools.islice(mesh.lengthen(counts), missing))):
+            while missing > 0 and (led := mesh.lengthen(counts, missing)):
                 missing -= led
         return mesh.hypergraph()
 
@@ -76,16 +75,19 @@ class _Mesh(Stars):
         shared = Counter(link for each in self.edges for link in itertools.combinations(sorted(each), 2))
         return [link for link, count in shared.items() if count in counts]
 
-    def lengthen(self, counts: range) -> Iterator[None]:
-        """Such links become two each, by way of a node opposite: a flip, but of a flaw."""
-        corners = [(node, *link) for link in self.links(counts) for node in self.apexes(*link)]
+    def lengthen(self, counts: range, most: int) -> int:
+        """Such links become two each, by way of a node opposite, as in a flip. Returns how many did."""
+        corners, led = [(node, *link) for link in self.links(counts) for node in self.apexes(*link)], 0
         for node, one, other in sorted(corners, key=lambda each: len(self.stars[each[0]])):
-            old = [Edge([one, other, each]) for each in self.apexes(one, other)]
-            far = [each for each in self.apexes(one, other) if each != node]
+            apexes = self.apexes(one, other)
+            far = [each for each in apexes if each != node]
             is_plain = len(self.apexes(node, one)) == len(self.apexes(node, other)) == 2
-            if is_plain and Edge([node, one, other]) in old and not set(far) & set(self.neighbours(node)):
+            if is_plain and node in apexes and not set(far) & set(self.neighbours(node)):
+                old = [Edge([one, other, each]) for each in apexes]
                 self.apply((old, [Edge([node, end, each]) for end in (one, other) for each in far]))
-                yield
+                if (led := led + 1) == most:
+                    break
+        return led
 
 
 def _beyond_plan(expansion: Expansion, level: Level, rng: np.random.Generator) -> np.ndarray:
