@@ -304,10 +304,10 @@ class EdgeSplit(Variable):
             settings.diffusion.split_rounds,
             {"children": self.classes, "copies": self.classes},
         )
-        if (
-            settings.coarsening.has_births
-        ):  # No budget guides it then, and in a graph it stands in for births.
-            self.rounds, self.training_share = settings.diffusion.incidence_rounds, 0.5
+        if settings.coarsening.has_births:  # No budget guides it then.
+            self.training_share = 0.5
+        if settings.coarsening.births == "pairs":  # In a graph it stands in for births.
+            self.rounds = settings.diffusion.incidence_rounds
 
     def exists(self, s: Situation) -> Array:
         # Two hyperedges of a surface never differ only by a pair.
