@@ -1,7 +1,8 @@
 """Cutting a large level into tiles of a small shape, so that growth needs no ever larger programs.
 
 What a tile decides near a cut is thrown away. Those *seams* are then decided as pieces of their own, given
-all that lies round them. Where every row is near a cut, as in a small world, there are no tiles.
+all that lies round them, and cut again if they are too large. Where every row is near a cut, as in a small
+world, there are no tiles.
 """
 
 from typing import NamedTuple
@@ -19,50 +20,46 @@ LEFT_OUT = -1
 # In hops between nodes and hyperedges. The first variable stands from the margin on, and each later one from
 # a hop further, where all that it depends on stands too. A seam takes in some rows beyond the last.
 _MARGIN, _SEAM = 2, 8
-# A seam must fit a tile, or hold at most this share of the rows. Otherwise so much larger tiles are tried.
+# A seam must fit a tile, or hold at most this share of the rows that were cut. Otherwise so much larger tiles
+# are tried.
 _LARGEST_SEAM, _LARGER = 0.25, 4
 
 Pieces = Int[np.ndarray, " rows"]  # A number for each row, which its siblings share, or LEFT_OUT.
 
 
-class Tiling(NamedTuple):
-    tiles: Pieces
-    seams: Pieces
-    settled: Int[np.ndarray, " rows"]  # How many of the variables stand as the tiles decided them.
-    is_redone: Bool[np.ndarray, " rows"]  # Those whose decision the seams give.
+class Sweep(NamedTuple):
+    """Pieces that are decided side by side."""
+
+    pieces: Pieces
+    settled: Int[np.ndarray, " rows"]  # How many of the variables stand as earlier sweeps decided them.
+    is_taken: Bool[np.ndarray, " rows"]  # Those whose decision this sweep gives.
+
+    @classmethod
+    def whole(cls, batch: Batch, wanted: Bool[np.ndarray, " rows"]) -> Sweep:
+        return cls(np.where(wanted, batch.rows.graph, LEFT_OUT), batch.rows.settled, wanted)
 
 
-def tiling_of(batch: Batch, wanted: Bool[np.ndarray, " rows"], shape: Shape) -> Tiling | None:
-    """Of the wanted rows, in the smallest multiple of the shape that leaves narrow seams."""
-    family, masks = batch.rows.first_sibling, entries_among(batch, wanted)
-    node, edge = (family[end[masks["incidences"]]] for end in (batch.incidences.node, batch.incidences.edge))
-    # Children are numbered in their parent's place, so a run of nodes is a region. A hyperedge joins one.
-    place = np.where(batch.rows.is_edge, 0, family)
-    np.maximum.at(place, edge, node)
-    places = hand_down(batch, place[family], np.maximum)
-    ordered = {table: np.sort(each[masks[table]]) for table, each in places.items()}
-    while len(starts := _starts(ordered, shape)) > 1:
-        tiles = np.searchsorted(starts, places["rows"], "right") * len(batch.graphs.real) + batch.rows.graph
-        depth = _hops_from_a_cut(tiles, node, edge)
-        in_seam = wanted & (depth[family] <= _SEAM)
-        inside = in_seam[node] & in_seam[edge]
-        links = sparse.coo_array((np.ones(inside.sum()), (node[inside], edge[inside])), (len(family),) * 2)
-        seams = csgraph.connected_components(links, directed=False)[1][family]
-        if np.bincount(seams[in_seam], minlength=1).max() <= max(shape.rows, _LARGEST_SEAM * wanted.sum()):
-            return Tiling(
-                np.where(wanted, tiles, LEFT_OUT),
-                np.where(in_seam, seams, LEFT_OUT),
-                np.maximum(depth[family] - _MARGIN + 1, 0),
-                wanted & (depth[family] < _SEAM - 1),
-            )
-        shape = shape.times(_LARGER)
-    return None
+def in_tiles(batch: Batch, sweep: Sweep, shape: Shape) -> list[Sweep]:
+    """The sweep and then its seams, in the smallest multiple of the shape that leaves narrow ones."""
+    tile, family = shape, batch.rows.first_sibling
+    while (too_large := _outgrowing(batch, sweep.pieces, tile)).any():
+        inside = too_large[batch.incidences.node] & too_large[batch.incidences.edge]
+        node, edge = family[batch.incidences.node[inside]], family[batch.incidences.edge[inside]]
+        tiles = _tiles(batch, sweep.pieces, too_large, tile)
+        depth = _hops_from_a_cut(tiles, node, edge)[family]
+        seams = _components(too_large & (depth <= _SEAM), node, edge)[family]
+        largest = np.bincount(seams[_outgrowing(batch, seams, tile)], minlength=1).max()
+        if largest <= _LARGEST_SEAM * np.bincount(sweep.pieces[too_large]).max():
+            settled = np.maximum(sweep.settled, depth - _MARGIN + 1)
+            again = Sweep(seams, settled, sweep.is_taken & (depth < _SEAM - 1))
+            return [sweep._replace(pieces=tiles), *in_tiles(batch, again, shape)]
+        tile = tile.times(_LARGER)
+    return [sweep]
 
 
 def cut_apart(batch: Batch, pieces: Pieces) -> tuple[Batch, ByTable]:
     """Each piece as a hypergraph of its own, and masks of the entries that the pieces hold."""
-    lowest, highest = (hand_down(batch, pieces, each) for each in (np.minimum, np.maximum))
-    masks = {table: (each != LEFT_OUT) & (each == highest[table]) for table, each in lowest.items()}
+    masks = {table: each != LEFT_OUT for table, each in _pieces_of_entries(batch, pieces).items()}
     _, firsts, numbers = np.unique(pieces[masks["rows"]], return_index=True, return_inverse=True)
     graph, wholes = np.zeros_like(pieces), batch.rows.graph[masks["rows"]][firsts]
     graph[masks["rows"]] = numbers
@@ -70,6 +67,38 @@ def cut_apart(batch: Batch, pieces: Pieces) -> tuple[Batch, ByTable]:
         graphs=Graphs(*(each[wholes] for each in batch.graphs)), rows=batch.rows._replace(graph=graph)
     )
     return restrict(apart, masks | {"graphs": apart.graphs.real}), masks
+
+
+def _pieces_of_entries(batch: Batch, pieces: Pieces) -> ByTable:
+    """An entry between two pieces is left out."""
+    lowest, highest = (hand_down(batch, pieces, each) for each in (np.minimum, np.maximum))
+    return {table: np.where(each == highest[table], each, LEFT_OUT) for table, each in lowest.items()}
+
+
+def _outgrowing(batch: Batch, pieces: Pieces, shape: Shape) -> Bool[np.ndarray, " rows"]:
+    large = [
+        np.flatnonzero(np.bincount(each[each != LEFT_OUT]) > getattr(shape, table))
+        for table, each in _pieces_of_entries(batch, pieces).items()
+    ]
+    return np.isin(pieces, np.concatenate(large))
+
+
+def _components(rows: Bool[np.ndarray, " rows"], node: np.ndarray, edge: np.ndarray) -> Pieces:
+    inside = rows[node] & rows[edge]
+    links = sparse.coo_array((np.ones(inside.sum()), (node[inside], edge[inside])), (len(rows),) * 2)
+    return np.where(rows, csgraph.connected_components(links, directed=False)[1].astype(np.int64), LEFT_OUT)
+
+
+def _tiles(batch: Batch, pieces: Pieces, too_large: Bool[np.ndarray, " rows"], shape: Shape) -> Pieces:
+    """Children are numbered in their parent's place, so a run of nodes is a region. A hyperedge joins one."""
+    family, masks = batch.rows.first_sibling, entries_among(batch, too_large)
+    node, edge = (family[end[masks["incidences"]]] for end in (batch.incidences.node, batch.incidences.edge))
+    place = np.where(batch.rows.is_edge, 0, pieces * len(family) + family)
+    np.maximum.at(place, edge, place[node])
+    places = hand_down(batch, place[family], np.maximum)
+    starts = _starts({table: np.sort(each[masks[table]]) for table, each in places.items()}, shape)
+    runs = np.searchsorted(starts, places["rows"], "right") * too_large
+    return np.where(pieces == LEFT_OUT, LEFT_OUT, pieces * (len(starts) + 1) + runs)
 
 
 def _starts(ordered: ByTable, shape: Shape) -> list[int]:

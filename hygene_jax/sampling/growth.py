@@ -13,7 +13,7 @@ from hygene_jax.absorbing.process import AbsorbingDiffusion
 from hygene_jax.batching.batch import Batch, entries_among, select_graphs, sizes, table_of_decision, to_batch
 from hygene_jax.batching.packing import Shape, batch_at, first_fit, pack
 from hygene_jax.batching.patches import surroundings
-from hygene_jax.batching.tiles import LEFT_OUT, Pieces, cut_apart, tiling_of
+from hygene_jax.batching.tiles import LEFT_OUT, Sweep, cut_apart, in_tiles
 from hygene_jax.config.settings import Settings
 from hygene_jax.datasets.census import Census, Limits
 from hygene_jax.edm.process import EDM
@@ -104,26 +104,19 @@ class Grower:
         in_haste = ~fits & (batch.graphs.final_nodes >= hurried_from)
         batch = batch._replace(graphs=batch.graphs._replace(in_haste=in_haste))
         # In the last levels only a few clusters are still at work.
-        wanted = surroundings(batch, self.process.busy_rows(batch))
+        sweep = Sweep.whole(batch, surroundings(batch, self.process.busy_rows(batch)))
         can_settle = self.settings.diffusion.kind == "absorbing" and not fits.all()
-        if not (tiling := can_settle and tiling_of(batch, wanted, self._shape)):
-            return self._filled(weights, batch, np.where(wanted, batch.rows.graph, LEFT_OUT), wanted, rng)
-        batch = batch._replace(decision=self._filled(weights, batch, tiling.tiles, wanted, rng))
-        batch = batch._replace(rows=batch.rows._replace(settled=tiling.settled))
-        return self._filled(weights, batch, tiling.seams, tiling.is_redone, rng)
+        for each in in_tiles(batch, sweep, self._shape) if can_settle else [sweep]:
+            batch = batch._replace(decision=self._filled(weights, batch, each, rng))
+        return batch.decision
 
     def _filled(
-        self,
-        weights: Sequence[Params],
-        whole: Batch,
-        pieces: Pieces,
-        rows: np.ndarray,
-        rng: np.random.Generator,
+        self, weights: Sequence[Params], whole: Batch, sweep: Sweep, rng: np.random.Generator
     ) -> Decision:
-        """The batch's decision, but for these rows and their nodes' incidences that of their pieces."""
-        if (pieces == LEFT_OUT).all():
+        """The batch's decision, but for the rows taken and their nodes' incidences that of their pieces."""
+        if (sweep.pieces == LEFT_OUT).all():
             return whole.decision
-        batch, held = cut_apart(whole, pieces)
+        batch, held = cut_apart(whole._replace(rows=whole.rows._replace(settled=sweep.settled)), sweep.pieces)
         # A piece that outgrows the usual shape gets a multiple of it; each is compiled once.
         loads = (sizes(batch) / np.maximum(self._shape.room, 1)).max(axis=1)
         doublings = np.ceil(np.log2(np.maximum(loads, 1))).astype(int)
@@ -136,7 +129,7 @@ class Grower:
             )
             for name, values in decided.items():
                 getattr(batch.decision, name)[masks[table_of_decision(name)]] = values
-        taken, decision = {"rows": rows, "incidences": rows[whole.incidences.node]}, {}
+        taken, decision = {"rows": sweep.is_taken, "incidences": sweep.is_taken[whole.incidences.node]}, {}
         for name, values in batch.decision._asdict().items():
             table, decision[name] = table_of_decision(name), getattr(whole.decision, name).copy()
             decision[name][held[table] & taken[table]] = values[taken[table][held[table]]]
