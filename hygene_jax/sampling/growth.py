@@ -51,6 +51,11 @@ class Grower:
             compiler_options=quick_options(),
         )
 
+    def prepare(self, params: Params, example: Batch) -> None:
+        """Compiles for the usual shape, which is the example's."""
+        weights = jax.device_put(params, jax.local_devices()[0])
+        self._sample.lower(weights, example, np.zeros(2, np.uint32)).compile()
+
     def grow(
         self,
         params: Params,

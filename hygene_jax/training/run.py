@@ -68,7 +68,7 @@ def train(
             settings = generator_1.coarsening_as_then(settings)
         steps_planned = earlier[-1].train.steps if earlier else 0
         trainer = Trainer(workdir, settings, dataset, steps_planned, teacher or None)
-        has_trained = trainer.run()
+        has_trained = trainer.run(results)
         with StopSignals() as stop:
             if is_lead:
                 stop.unless_stopped(lambda: attributes.fit(dataset.as_read, trainer.grower.settings, workdir))

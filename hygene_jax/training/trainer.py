@@ -83,8 +83,8 @@ class Trainer:
         if is_new and jax.process_index() == 0:
             stored.write_census(workdir, census, survey.shape)
 
-    def run(self) -> bool:
-        """To the end of the schedule. Returns whether any step was left."""
+    def run(self, results: bool) -> bool:
+        """To the end of the schedule. Returns whether any step was left. `results` may be to follow."""
         settings, survey = self._settings, self._survey
         platform, devices = jax.default_backend(), [jax.devices().index(each) for each in jax.local_devices()]
         idle_cores = int(distributed.gather_numbers([workers_to_feed(platform, len(devices))]).min())
@@ -99,7 +99,8 @@ class Trainer:
         with stream_batches(self._parts, settings, survey, devices, self._start, workers) as batches:
             # There is nothing to save yet, so until this is done a signal may end the process at once.
             train_step, state = self._prepared((len(devices), survey.per_step))
-            with StopSignals() as stop, self._journal() as journal:
+            params = jax.tree.map(np.array, state["params"])  # The first step overwrites them.
+            with self.validator.preparing(params, results), StopSignals() as stop, self._journal() as journal:
                 notes = stored.note_of(self.grower.process.names)
                 loop = Loop(self._schedule, self._checkpoints, notes, self.validator, journal, stop)
                 loop.run(train_step, state, self._start, batches)
@@ -160,7 +161,7 @@ class Trainer:
             logger.info("Laws that every sample will keep: %s", "; ".join(laws))
 
     def _prepared(self, batch_axes: tuple[int, int]) -> tuple[TrainStep, TrainState]:
-        """One compilation keeps little more than one core busy, so the smaller ones go beside the step's."""
+        """One compilation keeps little more than one core busy, so the state is made beside it."""
         logger.info("Compiling the training step, which takes up to a minute the first time")
         batch = map_arrays(
             lambda each: np.broadcast_to(each, batch_axes + each.shape), self.validator.example
@@ -172,7 +173,6 @@ class Trainer:
 
     def _first_state(self) -> TrainState:
         state = ({} if self._start else jax.device_get(self._create(self.validator.example))) | self._given
-        self.validator.prepare(state["params"])
         return TrainState(params=state["params"], averages=state["averages"], optimizer=state["optimizer"])
 
     def _journal(self) -> contextlib.AbstractContextManager[Journal | None]:

@@ -1,14 +1,17 @@
 """Scoring weights against the held-out data, and the samples that a finished run leaves."""
 
+import contextlib
 import dataclasses
+import importlib
 import itertools
 import json
 import logging
 import math
 import tempfile
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
@@ -39,6 +42,7 @@ _LOSS_BATCHES = 32
 _SAMPLED_INCIDENCES = 20_000
 # During training, samples with more than so many skip some validations in proportion.
 _INCIDENCES_A_VALIDATION = 5_000
+_SLOW_IMPORTS = "hygene_jax.evaluation.comparison", "hygene_jax.evaluation.drawing", "sklearn.ensemble"
 
 
 class Validator:
@@ -59,13 +63,26 @@ class Validator:
         class_of = dict(zip(map(id, dataset.hypergraphs), dataset.class_of, strict=True))
         self._wishes = [Wish([part.num_nodes for part in each], class_of[id(each)]) for each in self._wanted]
         self._reference = _joined(self._wanted[: len(validated)])
+        self._loss_is_ready = self._sampler_is_ready = Future[Any]()
+        self._loss_is_ready.set_result(None)
         self._period = math.ceil(sum(map(_incidences, self._wanted)) / _INCIDENCES_A_VALIDATION)
 
-    def prepare(self, params: Params) -> None:
-        """Compiles the loss."""
-        self._loss(params, self.example, 0)
+    @contextlib.contextmanager
+    def preparing(self, params: Params, for_results: bool) -> Iterator[None]:
+        """Compiles and imports what is needed later beside the steps, which leave half a core idle."""
+        with ThreadPoolExecutor(1) as pool:
+            self._loss_is_ready = pool.submit(self._loss, params, self.example, 0)
+            if for_results:
+                self._sampler_is_ready = pool.submit(self._prepare_results, params)
+            try:
+                yield
+            except BaseException:
+                pool.shutdown(cancel_futures=True)
+                raise
 
     def loss(self, params: Params) -> float:
+        self._loss_is_ready.result()
+
         def of_batch(index: int) -> float:
             return float(self._loss(params, self._batches[index], index))
 
@@ -102,11 +119,17 @@ class Validator:
         logger.info("%s holds %s", workdir.path, ", ".join(names))
         return comparison.verdict(comparison.compare(*sets, repeats=repeats, quick=True))
 
+    def _prepare_results(self, params: Params) -> None:
+        self._grower.prepare(params, self.example)
+        for name in _SLOW_IMPORTS:
+            importlib.import_module(name)
+
     def _seen(self) -> list[Hypergraph]:
         return _joined([self._dataset.hypergraphs[index] for index in self._dataset.seen])
 
     def _samples(self, params: Params, guidance: Guidance) -> list[Hypergraph]:
         """Each process draws its share."""
+        self._sampler_is_ready.result()
         share = np.array_split(np.arange(len(self._wanted)), jax.process_count())[jax.process_index()]
         wishes = [self._wishes[index] for index in share]
         rng = np.random.default_rng([self._settings.seed, jax.process_index()])
