@@ -286,6 +286,14 @@ class NodeSplit(Variable):
         share, _ = super().draw(s, belief.shares, share_key)
         return jnp.where(position % _TICKS < ticks, share, 0), may_split.astype(jnp.float32)
 
+    def withhold(self, s: Situation, belief: SplitBelief, draw: Draw, key: Array) -> Array:
+        """With births, only the first of two neighbours splits: the later variables never met both."""
+        if not s.has_births:
+            return draw.goes
+        splits = s.alive & s.of_node(draw.goes & (draw.value > 0))
+        is_first = is_group_first(s.of_node(draw.lots), splits, s.batch.incidences.edge, len(s.is_edge))
+        return draw.goes & (at_nodes(s.batch, splits & ~is_first) == 0)
+
     def conclude(self, s: Situation, known: Decision) -> Decision:
         """A budget that a hyperedge cannot spend is given up here, before it forces splits."""
         budget = jnp.where(s.is_edge, jnp.minimum(known.budget, s.capacity), known.budget)
