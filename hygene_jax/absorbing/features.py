@@ -130,11 +130,21 @@ def _flaws_to_come(s: Situation) -> Array:
     )
 
 
+def _count_links(s: Situation, chosen: Array) -> Array:
+    links, count = s.batch.links, len(s.is_edge)
+    return group_sum(chosen & links.real, links.low, count) + group_sum(
+        chosen & links.real, links.high, count
+    )
+
+
 def _lone_links(s: Situation) -> Array:
     """A node's links to others whose parents shared one hyperedge only with its own."""
-    links, count = s.batch.links, len(s.is_edge)
-    lone = (s.inherited_on_link == 1) & ~_joins_a_pair(s) & links.real
-    return group_sum(lone, links.low, count) + group_sum(lone, links.high, count)
+    return _count_links(s, (s.inherited_on_link == 1) & ~_joins_a_pair(s))
+
+
+def _rim_links(s: Situation) -> Array:
+    """In a graph, a node's edges that lie in fewer than two triangles."""
+    return _count_links(s, (s.edges_on_link.possible > 0) & (s.triangles_on_link.possible < 2))
 
 
 def _joins_a_pair(s: Situation) -> Array:
@@ -148,11 +158,14 @@ def _with_pair(s: Situation, of_nodes: Array) -> Array:
     return of_nodes + at_edges(s.batch, s.of_node(of_nodes) * in_pair) / 2
 
 
+def _with_splitting_node(s: Situation, of_nodes: Array) -> Array:
+    """The value of a node that is to split, and for a hyperedge that of such a node in it."""
+    own = of_nodes * (s.splits & s.is_node)
+    return own + at_edges(s.batch, s.of_node(own) * s.alive)
+
+
 def _at_splitting_node(s: Situation, edges: Array) -> Array:
-    """How many of these a node that is to split has, and for a hyperedge the number at that node."""
-    at_split = s.alive & s.of_node(s.splits)
-    own = at_nodes(s.batch, at_split & s.of_edge(edges))
-    return own + at_edges(s.batch, s.of_node(own) * at_split)
+    return _with_splitting_node(s, at_nodes(s.batch, s.alive & s.of_edge(edges)))
 
 
 def _needing(variable: str, *features: Feature) -> list[Feature]:
@@ -242,6 +255,7 @@ def row_features(variables: Sequence[str], eigenvectors: int, classes: int) -> l
                 only=_nodes,
             ),
         ),
+        Feature("rim_links", lambda s: _with_splitting_node(s, _rim_links(s)), count(3), needs="pairs"),
         Feature("flaws_to_come", _flaws_to_come, plain(5 * len(KINDS)), needs="triangles"),
         # Beside its parent, its children and the whole.
         Feature("part_of_parent", lambda s: jnp.log(s.likely_budget / s.batch.rows.parent_budget)),

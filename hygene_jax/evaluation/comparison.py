@@ -255,7 +255,7 @@ class Scorer:
         if self.are_graphs and self.train and self.valid:
             scores["vun"] = graphs.vun(each, self.train, validity.TESTS[self.valid])
         if self.is_one:
-            scores |= stand_ins.figures(each)
+            scores |= stand_ins.figures(each, self.quick)
             cuttable = [p.hypergraph for p in (each[:1] if is_floor else each)]
             if not self.quick and all(map(cuts.can_cut, [self.reference[0].hypergraph, *cuttable])):
                 rows = list(map(cuts.cuts, cuttable))

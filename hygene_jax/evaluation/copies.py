@@ -1,8 +1,6 @@
 """Whether samples are copies or near-copies of training hypergraphs, however their nodes are numbered."""
 
-import functools
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +8,7 @@ from jaxtyping import Bool, Float, Int
 from scipy.spatial import distance
 
 from hygene_jax.evaluation import alignment, spectrum, structure
+from hygene_jax.evaluation.alignment import Subject
 from hygene_jax.evaluation.isomorphism import isomorphism_classes
 from hygene_jax.evaluation.profile import Profile
 from hygene_jax.hypergraph import Hypergraph
@@ -33,42 +32,60 @@ def find(samples: Sequence[Profile], train: Sequence[Profile]) -> Copies:
     classes = isomorphism_classes([p.hypergraph for p in [*train, *samples]])
     identical = np.array(classes[len(train) :]) < len(train)
     copied, in_common = identical.copy(), np.where(identical, 1, np.nan)
-    chance = functools.cache(lambda index: _chance(train[index].hypergraph))
-    sought = [k for k, p in enumerate(samples) if not identical[k] and _links(p.distinct) >= FEWEST_EDGES]
+    links = np.array([np.sum(p.distinct.sizes > 1) for p in samples])
+    sought = np.flatnonzero(~identical & (links >= FEWEST_EDGES))
     shortlists = np.tile(np.arange(min(len(train), SHORTLIST)), (len(sought), 1))
-    if sought and len(train) > SHORTLIST:
+    if len(sought) and len(train) > SHORTLIST:
         shortlists = nearest([samples[k] for k in sought], train, SHORTLIST, SIZE_WEIGHT)[0]
-    for k, shortlist in zip(sought, shortlists, strict=True):
-        margin = max(LEAST_MARGIN, NOISE_MARGIN / math.sqrt(_links(samples[k].distinct)))
-        for index in shortlist:
-            share = common_share(samples[k].hypergraph, train[index].hypergraph)
-            in_common[k] = np.fmax(in_common[k], share)
-            copied[k] |= share >= max(LEAST_SHARE, margin) and share >= chance(index) + margin
+    ours, theirs = np.repeat(sought, shortlists.shape[1]), shortlists.ravel()
+    shares = common_shares([samples[k].hypergraph for k in ours], [train[k].hypergraph for k in theirs])
+    np.fmax.at(in_common, ours, shares)
+    margins = np.maximum(LEAST_MARGIN, NOISE_MARGIN / np.sqrt(links[ours]))
+    is_suspect = shares >= np.maximum(LEAST_SHARE, margins)
+    suspects, which = np.unique(theirs[is_suspect], return_inverse=True)
+    chances = _chances([train[k].hypergraph for k in suspects])[which]
+    copied[ours[is_suspect][(shares - margins)[is_suspect] >= chances]] = True
     return Copies(identical, copied, in_common)
 
 
-def common_share(first: Hypergraph, second: Hypergraph, elsewhere: bool = False) -> float:
+def common_shares(
+    ours: Sequence[Hypergraph], theirs: Sequence[Hypergraph], elsewhere: bool = False
+) -> Float[np.ndarray, " pairs"]:
     """The share of the hyperedges of two or more nodes that one renumbering makes the same in both."""
+    searches = [
+        (pair, each) for pair, both in enumerate(zip(ours, theirs, strict=True)) for each in _searches(*both)
+    ]
+    shares, found = (
+        np.zeros(len(ours)),
+        alignment.common_shares((each for _, each in searches), elsewhere=elsewhere),
+    )
+    for (pair, _), share in zip(searches, found, strict=True):
+        shares[pair] = max(shares[pair], share)
+    return shares
+
+
+def _searches(first: Hypergraph, second: Hypergraph) -> Iterator[tuple[Subject, Subject]]:
     (ours, our_copies), (theirs, their_copies) = (
         each.take_edges(np.flatnonzero(each.sizes > 1)).merge_repeats() for each in (first, second)
     )
+
+    def whole(each: Hypergraph) -> Subject:
+        return Subject(each, np.full(each.num_edges, 1 / each.num_edges))
+
+    def bulk(each: Hypergraph, copies: np.ndarray) -> Subject:
+        return Subject(
+            each.take_edges(np.flatnonzero(copies >= least)), copies[copies >= least] / copies.sum()
+        )
+
     if not ours.num_edges or not theirs.num_edges:
-        return 0.0
-    views = (alignment.view(each, np.full(each.num_edges, 1 / each.num_edges)) for each in (ours, theirs))
-    share = alignment.common_share(*views, elsewhere=elsewhere)
+        return
+    yield whole(ours), whole(theirs)
     # Where repeats are the bulk, a few stray hyperedges outnumber the distinct ones. So the much repeated
     # are aligned on their own too, and count by their copies.
     usual = np.quantile(np.repeat(their_copies, their_copies), 1 - BULK)
     least = max(2, usual / 2)
     if usual > 1 and min(np.sum(our_copies >= least), np.sum(their_copies >= least)) >= FEWEST_EDGES:
-        views = (
-            alignment.view(
-                each.take_edges(np.flatnonzero(copies >= least)), copies[copies >= least] / copies.sum()
-            )
-            for each, copies in ((ours, our_copies), (theirs, their_copies))
-        )
-        share = max(share, alignment.common_share(*views, elsewhere=elsewhere))
-    return share
+        yield bulk(ours, our_copies), bulk(theirs, their_copies)
 
 
 def nearest(
@@ -102,11 +119,7 @@ def nearest(
     return np.concatenate(indices)[rows], np.concatenate(distances)[rows]
 
 
-def _chance(hypergraph: Hypergraph) -> float:
-    """What a stranger of its kind would share with it: what its own parts share, or a null-model draw."""
-    null = structure.rewire(hypergraph.merge_repeats()[0], np.random.default_rng(0))
-    return max(common_share(hypergraph, hypergraph, elsewhere=True), common_share(null, hypergraph))
-
-
-def _links(hypergraph: Hypergraph) -> int:
-    return int(np.sum(hypergraph.sizes > 1))
+def _chances(real: Sequence[Hypergraph]) -> Float[np.ndarray, " real"]:
+    """What a stranger of its kind would share with each: what its own parts share, or a null-model draw."""
+    null = [structure.rewire(each.merge_repeats()[0], np.random.default_rng(0)) for each in real]
+    return np.maximum(common_shares(real, real, elsewhere=True), common_shares(null, real))

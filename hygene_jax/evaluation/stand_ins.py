@@ -35,11 +35,12 @@ def distances(samples: Sequence[Profile], real: Profile) -> dict[str, float]:
     return {name: float(np.mean(values)) for name, values in gaps.items()}
 
 
-def figures(each: Sequence[Profile]) -> dict[str, float]:
+def figures(each: Sequence[Profile], quick: bool = False) -> dict[str, float]:
     """Means over the hypergraphs, to be read beside the real one's."""
     values = {f"mean_{name}": [of(p) for p in each] for name, of in SCALARS.items()}
-    values["effective_diameter"] = [structure.effective_diameter(p.distances) for p in each]
-    values |= {f"singular_value_{k}": [p.singular_values[k - 1] for p in each] for k in SINGULAR_VALUES}
+    if not quick:
+        values["effective_diameter"] = [structure.effective_diameter(p.distances) for p in each]
+        values |= {f"singular_value_{k}": [p.singular_values[k - 1] for p in each] for k in SINGULAR_VALUES}
     return {name: float(np.mean(row)) for name, row in values.items()}
 
 

@@ -17,14 +17,27 @@ REDUCTION_SCALE = 0.45
 _TETRAHEDRON = 4
 # The neighbours of a busier node are not searched for rings, which would take the square of its degree.
 _BUSIEST = 32
+# In a graph with this share of clean links, no others contract.
+_ENOUGH_CLEAN = 0.1
 # The size of all hyperedges in the data, for each value of `coarsening.births`.
 SIZE_BORN = {"pairs": 2, "triangles": 3, "surface": 3}
 
 
-def clean_merges(level: Level, links: LinkGraph, births: str) -> Bool[np.ndarray, " links"]:
-    """The links that can contract without folding other links together."""
-    if births == "pairs":
-        return (links.common <= 2) & ~_encloses(links, level.union.num_nodes)
+def in_turn(level: Level, links: LinkGraph, births: str, order: Int[np.ndarray, " links"]) -> np.ndarray:
+    """The links that may contract, in that order but with the clean ones first."""
+    if births != "pairs":
+        is_clean = _keeps_surface(level, links)[order]
+        return order[is_clean] if births == "surface" else order[np.argsort(~is_clean, kind="stable")]
+    is_clean = (links.common <= 2) & ~_encloses(links, level.union.num_nodes)
+    # A node inside a triangle goes at once, so that no node beside one ever splits.
+    on_triangles = np.bincount(links.ends.ravel(), np.tile(links.common, 2), level.union.num_nodes) / 2
+    frees = ((level.union.degrees == 3) & (on_triangles == 3))[links.ends].any(axis=0)
+    graphs = level.node_graph[links.ends[0]]
+    order = order[(is_clean | (np.bincount(graphs, is_clean - _ENOUGH_CLEAN) < 0)[graphs])[order]]
+    return order[np.lexsort([~frees[order], ~is_clean[order]])]
+
+
+def _keeps_surface(level: Level, links: LinkGraph) -> Bool[np.ndarray, " links"]:
     # A single triangle and a tetrahedron are the smallest surfaces.
     is_larger = (level.node_counts > _TETRAHEDRON) | (
         (level.node_counts == _TETRAHEDRON) & (level.edge_counts < _TETRAHEDRON)

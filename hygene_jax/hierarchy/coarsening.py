@@ -125,11 +125,8 @@ def _pairs_to_merge(
     # A few eigenvectors cannot tell near neighbours apart; the share of a node's weight on the link can.
     weakness = (clique.degrees(len(basis))[neighbours].min(axis=0) / clique.weights) ** settings.link_bias
     if settings.has_births:
-        links, order = LinkGraph.of(level.union), ranked(neighbours, weakness)
-        is_clean = births.clean_merges(level, links, settings.births)[order]
-        order = (
-            order[is_clean] if settings.births == "surface" else np.append(order[is_clean], order[~is_clean])
-        )
+        links = LinkGraph.of(level.union)
+        order = births.in_turn(level, links, settings.births, ranked(neighbours, weakness))
         return births.pairs_apart(level, links, neighbours[:, order], quotas)
     # The larger the hypergraph, the less they see, and the more of its regions the coarse levels would cut.
     powers = np.interp(np.log(level.final_nodes), np.log(_BIAS_GROWS), (1, settings.large_bias_factor))

@@ -1,6 +1,14 @@
 """The one immutable hypergraph type: structure, ids, typed attribute columns and the order of corners."""
 
-from hygene_jax.hypergraph.arrays import node_codes, offsets_of, owners_of, ranges, rows_of, run_starts
+from hygene_jax.hypergraph.arrays import (
+    in_waves,
+    node_codes,
+    offsets_of,
+    owners_of,
+    ranges,
+    rows_of,
+    run_starts,
+)
 from hygene_jax.hypergraph.attributes import Attributes, Column, ColumnKind
 from hygene_jax.hypergraph.core import Hypergraph, disjoint_union
 
@@ -10,6 +18,7 @@ __all__ = [
     "ColumnKind",
     "Hypergraph",
     "disjoint_union",
+    "in_waves",
     "node_codes",
     "offsets_of",
     "owners_of",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,6 +32,18 @@ def ranges(starts: Int[np.ndarray, " n"], sizes: Int[np.ndarray, " n"]) -> Int[n
 def rows_of(values: np.ndarray, offsets: Int[np.ndarray, " n+1"]) -> list[list[Any]]:
     flat = values.tolist()
     return [flat[start:stop] for start, stop in itertools.pairwise(offsets.tolist())]
+
+
+def in_waves[T](items: Iterable[T], weight: Callable[[T], float], enough: float) -> Iterator[list[T]]:
+    """Runs of the items, each of which ends as soon as it weighs enough."""
+    wave, total = [], 0.0
+    for item in items:
+        wave.append(item)
+        if (total := total + weight(item)) >= enough:
+            yield wave
+            wave, total = [], 0
+    if wave:
+        yield wave
 
 
 def plain(value: Any) -> Any:

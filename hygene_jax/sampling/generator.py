@@ -17,7 +17,7 @@ from hygene_jax.attributes import model as attributes
 from hygene_jax.config.settings import MAX_REDRAWS
 from hygene_jax.errors import UserError
 from hygene_jax.hierarchy.level import NO_CLASS
-from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.hypergraph import Hypergraph, in_waves
 from hygene_jax.interop import as_hypergraphs
 from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.migrations import generator_1
@@ -27,7 +27,7 @@ from hygene_jax.runtime.progress import progress_bar
 from hygene_jax.sampling import DEFAULT_COUNT, completion, stored
 from hygene_jax.sampling.growth import Grower
 from hygene_jax.sampling.planning import Wish
-from hygene_jax.sampling.sampler import Sampler, in_waves
+from hygene_jax.sampling.sampler import WAVE, Sampler
 from hygene_jax.workdir import open_workdir
 
 # For each sample, and for all those of one call.
@@ -101,6 +101,9 @@ class Generator:
             raise UserError(f"one call makes at most {MAX_TOTAL_NODES:,} nodes in all; ask for fewer samples")
         for sizes in dict.fromkeys(tuple(each.sizes) for each in wishes):
             sampler.planner.check(sizes, hyperedges)
+        if keep is not None:
+            sources = itertools.cycle([sampler.originals(each) for each in like[: len(wishes)]])
+            wishes = [each._replace(originals=next(sources)) for each in wishes]
         part, *others = [None] if around is None else as_hypergraphs(around)
         if part:
             if others or keep is not None or hyperedges is not None:
@@ -118,12 +121,12 @@ class Generator:
 
         # Each wave has noise of its own, so it does not matter which process draws it.
         waves, distinct = (
-            list(in_waves(wishes, lambda each: sum(each.sizes))),
+            list(in_waves(wishes, lambda each: sum(each.sizes), WAVE)),
             part and part.merge_repeats()[0],
         )
         [of_attributes], of_waves = rng.spawn(1), [rng, *rng.spawn(len(waves) - 1)]
         is_lead = not shared or jax.process_index() == 0
-        if shared and keep is None:
+        if shared:
             total = sum(sum(each.sizes) for wave in waves[:: jax.process_count()] for each in wave)
 
         def samples() -> Iterator[Hypergraph]:
@@ -134,6 +137,8 @@ class Generator:
             ):
 
                 def draw(wave: int) -> Iterator[Hypergraph]:
+                    if keep is not None:
+                        return sampler.regrown(waves[wave], keep, of_waves[wave], bar.update)
                     return sampler.samples(waves[wave], of_waves[wave], hyperedges, bar.update, distinct)
 
                 grown = (
@@ -141,17 +146,11 @@ class Generator:
                     if shared
                     else itertools.chain.from_iterable(map(draw, range(len(waves))))
                 )
-                if keep is not None:
-                    streams = [
-                        sampler.regrown(each, wish.graph_class, keep, rng, bar.update)
-                        for each, wish in zip(like, wishes, strict=False)
-                    ]
-                    grown = map(next, itertools.islice(itertools.cycle(streams), len(wishes)))
                 structures = map(whole, grown, wishes, isolated, strict=True)
                 if not (self._annotator and is_lead):
                     yield from structures
                     return
-                for wave in in_waves(structures, lambda each: each.num_nodes + each.num_edges):
+                for wave in in_waves(structures, lambda each: each.num_nodes + each.num_edges, WAVE):
                     yield from self._annotator.annotate(wave, of_attributes)
 
         return samples()

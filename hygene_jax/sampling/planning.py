@@ -10,6 +10,7 @@ from jaxtyping import Float, Int
 
 from hygene_jax.datasets.census import Census
 from hygene_jax.errors import UserError
+from hygene_jax.hierarchy.coarsening import Original
 from hygene_jax.hierarchy.level import NO_CLASS, Level, Seedling, apportioned
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.flat import triangle_counts
@@ -29,6 +30,7 @@ class Wish(NamedTuple):
 
     sizes: Sequence[int]  # Of its components.
     graph_class: int = NO_CLASS
+    originals: Sequence[Original] = ()  # If it is to be grown back from these.
 
 
 class Plan(NamedTuple):

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from hygene_jax.errors import UserError
 from hygene_jax.hierarchy.births import SIZE_BORN
 from hygene_jax.hierarchy.coarsening import Original, coarsen
 from hygene_jax.hierarchy.course import FEWEST_NODES
-from hygene_jax.hierarchy.level import Level
-from hygene_jax.hypergraph import Hypergraph, disjoint_union
+from hygene_jax.hierarchy.level import Level, Seedling
+from hygene_jax.hypergraph import Hypergraph, disjoint_union, in_waves
 from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.networks.interface import Params
 from hygene_jax.redrawing.chain import Draft, Redrawer, move_for
@@ -25,7 +25,7 @@ from hygene_jax.sampling.outlines import outlined
 from hygene_jax.sampling.planning import Plan, Planner, Wish
 
 # Components are grown together until they hold about this many nodes and hyperedges, which bounds memory.
-_WAVE = 200_000
+WAVE = 200_000
 # About this share of the time goes to redrawing, where there is any.
 _REDRAWING = 0.4
 # With fewer passes to follow, growth is never hurried.
@@ -61,7 +61,7 @@ class Sampler:
         """`progress` is told of nodes as they are made. Each first component begins with `part`, if given."""
         plan = self.planner.plan(wishes, hyperedges, rng)
         is_first = np.concatenate([np.arange(len(each.sizes)) == 0 for each in wishes])
-        waves = in_waves(range(len(plan.nodes)), (plan.nodes + plan.distinct).__getitem__)
+        waves = in_waves(range(len(plan.nodes)), (plan.nodes + plan.distinct).__getitem__, WAVE)
         components = itertools.chain.from_iterable(
             self._grown(
                 self._roots(plan, np.array(each), rng),
@@ -72,52 +72,34 @@ class Sampler:
             )
             for each in waves
         )
-        for wish in wishes:
-            yield disjoint_union(list(itertools.islice(components, len(wish.sizes))))
+        return _joined(components, wishes)
 
-    def regrown(
-        self,
-        real: Hypergraph,
-        graph_class: int,
-        keep: float,
-        rng: np.random.Generator,
-        progress: Callable[[int], object],
-    ) -> Iterator[Hypergraph]:
-        """Without end: `real`, coarsened afresh to at most that share of its nodes and grown back."""
-        settings, components = (
-            self._grower.settings.coarsening,
-            [each for each in real.components() if each.num_edges],
-        )
-        originals = [Original.of(each, settings, None, graph_class) for each in components]
-        size = SIZE_BORN.get(settings.births)
-        laws = [
-            *self.book.laws,
-            *(law for law in Lawbook.of(self._grower.census).laws if law.name == settings.births),
-        ]
+    def originals(self, real: Hypergraph) -> list[Original]:
+        """Its components, ready to be grown back."""
+        settings = self._grower.settings.coarsening
+        originals = [Original.of(each, settings) for each in real.components() if each.num_edges]
+        size, found = SIZE_BORN.get(settings.births), Lawbook.of(self._grower.census).laws
+        laws = [*self.book.laws, *(law for law in found if law.name == settings.births)]
         if (size and (real.sizes != size).any()) or not all(
             law.holds(each.hypergraph) for law in laws for each in originals
         ):
             raise UserError(
                 "this hypergraph does not keep the training set's laws, so the model cannot grow it back"
             )
-        while True:
-            parts: dict[int, Hypergraph] = {}
-            waiting = np.ones(len(originals), bool)
-            for fine, coarse, *_ in coarsen(originals, settings, rng):
-                ready = waiting & (
-                    (fine.node_counts <= keep * fine.final_nodes) | (fine.node_counts == coarse.node_counts)
-                )
-                if ready.any():
-                    parts |= dict(
-                        zip(
-                            np.flatnonzero(ready),
-                            self._grown(fine.select(ready), None, rng, progress, 1 - keep),
-                            strict=True,
-                        )
-                    )
-                if not (waiting := waiting & ~ready).any():
-                    break
-            yield disjoint_union([parts[index] for index in sorted(parts)])
+        return originals
+
+    def regrown(
+        self, wishes: Sequence[Wish], keep: float, rng: np.random.Generator, progress: Callable[[int], object]
+    ) -> Iterator[Hypergraph]:
+        """Each one's originals, coarsened afresh to at most that share of their nodes and grown back."""
+        originals = (
+            each._replace(graph_class=wish.graph_class) for wish in wishes for each in wish.originals
+        )
+        waves = in_waves(originals, lambda each: each.hypergraph.num_nodes + each.hypergraph.num_edges, WAVE)
+        components = itertools.chain.from_iterable(
+            self._grown(self._coarsened(each, keep, rng), None, rng, progress, 1 - keep) for each in waves
+        )
+        return _joined(components, wishes)
 
     def levels(self, wish: Wish, rng: np.random.Generator) -> list[Hypergraph]:
         self.planner.check(wish.sizes, None)
@@ -131,6 +113,19 @@ class Sampler:
     def _roots(self, plan: Plan, chosen: np.ndarray, rng: np.random.Generator) -> Level:
         roots = self.planner.roots(plan, chosen, rng)
         return outlined(roots, self._outlines, rng) if self._outlines else roots
+
+    def _coarsened(self, originals: Sequence[Original], keep: float, rng: np.random.Generator) -> Level:
+        starts: dict[int, Seedling] = {}
+        for fine, coarse, *_ in coarsen(originals, self._grower.settings.coarsening, rng):
+            is_ready = (fine.node_counts <= keep * fine.final_nodes) | (
+                fine.node_counts == coarse.node_counts
+            )
+            starts |= {
+                graph: fine.seedling(graph) for graph in np.flatnonzero(is_ready) if graph not in starts
+            }
+            if len(starts) == len(originals):
+                break
+        return fine.starting_from([starts[graph] for graph in sorted(starts)])
 
     def _grown(
         self,
@@ -194,12 +189,5 @@ class Sampler:
         ]
 
 
-def in_waves(items: Iterable, weight: Callable) -> Iterator[list]:
-    wave, total = [], 0
-    for item in items:
-        wave.append(item)
-        if (total := total + weight(item)) >= _WAVE:
-            yield wave
-            wave, total = [], 0
-    if wave:
-        yield wave
+def _joined(components: Iterator[Hypergraph], wishes: Sequence[Wish]) -> Iterator[Hypergraph]:
+    return (disjoint_union(list(itertools.islice(components, len(each.sizes)))) for each in wishes)

@@ -40,6 +40,14 @@ def test_disguised_real_data_is_found_and_its_null_model_is_not(path, shared_dat
     assert flags([disguised(real, rng), structure.rewire(real, rng)], [real]) == [True, False]
 
 
+def test_searches_that_run_as_one_find_what_each_finds_alone():
+    rng, real = np.random.default_rng(0), [clustered(seed, 100, 200 + 50 * seed) for seed in range(4)]
+    samples = [disguised(real[0], rng), structure.rewire(real[1], rng), relabelled(real[2]), real[0]]
+    alone = [copies.common_shares([one], [other])[0] for one, other in zip(samples, real, strict=True)]
+    np.testing.assert_allclose(copies.common_shares(samples, real), alone, atol=0.05)
+    assert alone[0] > 0.7 > 0.4 > alone[1] and alone[2] > 0.95
+
+
 def test_stray_hyperedges_do_not_hide_a_copy_of_repeated_ones():
     real = make(clustered(0).hyperedges() * 20)
     assert flags([disguised(real, np.random.default_rng(0))], [real]) == [True]

@@ -18,6 +18,7 @@ from hygene_jax.config.settings import Settings
 from hygene_jax.datasets import synthetic
 from hygene_jax.evaluation import metrics
 from hygene_jax.evaluation.validity import is_connected, is_disc, is_tree
+from hygene_jax.hypergraph import disjoint_union
 from hygene_jax.training.trainer import Trainer
 from hygene_jax.training.validation import Validator
 from hygene_jax.workdir import open_workdir
@@ -118,6 +119,16 @@ def test_keeping_more_of_a_hypergraph_stays_closer_to_it(generator):
         return metrics.structure_metrics(samples, [real])["low_eigenvalues"]
 
     assert gap(0.8) < gap(0.01) / 2
+
+
+def test_hypergraphs_that_are_grown_back_together_keep_their_own_components(generator):
+    rng = np.random.default_rng(0)
+    real = [
+        disjoint_union([synthetic.tree(rng, nodes) for nodes in sizes]) for sizes in ([40, 9], [25], [5, 60])
+    ]
+    samples = generator.sample(5, like=real, keep=0.5)
+    sizes = [[part.num_nodes for part in each.components()] for each in samples]
+    assert sizes == [[40, 9], [25], [5, 60], [40, 9], [25]]
 
 
 def test_a_new_workdir_can_start_from_a_trained_one(trained, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from hygene_jax.datasets import synthetic
 from hygene_jax.hierarchy import matching
-from hygene_jax.hierarchy.births import clean_merges
+from hygene_jax.hierarchy.births import in_turn
 from hygene_jax.hierarchy.coarsening import Original, coarsen, variation_costs
 from hygene_jax.hierarchy.expansion import Splits, expand, refine
 from hygene_jax.hierarchy.level import Level
@@ -203,10 +203,27 @@ def test_a_clean_merge_in_a_planar_graph_makes_no_triangle_that_is_no_face():
 
     real = synthetic.planar_graph(np.random.default_rng(0), 64)
     links, graph = LinkGraph.of(real), networkx.Graph(real.hyperedges())
-    is_clean = clean_merges(Level.finest([real]), links, "pairs")
+    order = in_turn(Level.finest([real]), links, "pairs", np.arange(real.num_edges))
+    is_clean = np.isin(np.arange(real.num_edges), order)
     merged = (networkx.contracted_edge(graph, link, self_loops=False) for link in map(tuple, links.ends.T))
     harms = np.array([crowded(each) > crowded(graph) for each in merged])
     assert harms.sum() > 10 and not harms[is_clean].any() and is_clean.mean() > 0.4
+
+
+def test_a_node_inside_a_triangle_merges_first():
+    real = synthetic.planar_graph(np.random.default_rng(3), 300)
+    graph, links = networkx.Graph(real.hyperedges()), LinkGraph.of(real)
+    inside = {node for node in graph if graph.degree[node] == networkx.triangles(graph, node) == 3}
+    order = in_turn(Level.finest([real]), links, "pairs", np.arange(real.num_edges))
+    assert inside and all(inside & set(link) for link in links.ends.T[order[: 2 * len(inside)]].tolist())
+
+
+def test_a_planar_graph_without_clean_merges_still_coarsens():
+    grid = Hypergraph.from_hyperedges(
+        networkx.convert_node_labels_to_integers(networkx.grid_2d_graph(8, 8)).edges
+    )
+    order = in_turn(Level.finest([grid]), LinkGraph.of(grid), "pairs", np.arange(grid.num_edges))
+    assert len(order) == grid.num_edges
 
 
 def test_perturbation_adds_about_half_of_the_pairs_three_hops_apart():

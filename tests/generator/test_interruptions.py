@@ -139,8 +139,8 @@ def test_two_processes_train_and_hand_over_to_one_device(tmp_path, start, is_kil
 
 @pytest.mark.long
 def test_two_processes_draw_the_samples_that_one_draws(trained, tmp_path):
-    program = "from hygene_jax import sample, sampling as s; import hygene_jax.sampling.sampler; "
-    program += "s.sampler._WAVE = 64; sample.main()"
+    program = "from hygene_jax import sample, sampling as s; import hygene_jax.sampling.generator; "
+    program += "s.sampler.WAVE = s.generator.WAVE = 64; sample.main()"
     command = [sys.executable, "-c", program, f"--workdir={trained}", "--count=5"]
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
