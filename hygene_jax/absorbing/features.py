@@ -335,8 +335,14 @@ def _splitting_edges_on_link(s: Situation) -> Array:
     )
 
 
+def _unfinished_ends(s: Situation) -> Array:
+    """Those that will still have a budget to spend after the next level."""
+    is_unfinished = s.budget > 1 + s.splits
+    return take(is_unfinished, s.batch.links.low) * 1.0 + take(is_unfinished, s.batch.links.high)
+
+
 def link_features() -> list[Feature]:
-    return _needing(
+    of_all = _needing(
         "birth",
         Feature("joins_a_pair", _joins_a_pair),
         Feature("inherited_edges", lambda s: s.inherited_on_link, count(4)),
@@ -349,3 +355,4 @@ def link_features() -> list[Feature]:
         Feature("certain_triangles", lambda s: s.triangles_on_link.certain, count(4)),
         Feature("possible_triangles", lambda s: s.triangles_on_link.possible, count(4)),
     )
+    return [Feature("unfinished_ends", _unfinished_ends, count(2), needs="pairs"), *of_all]
