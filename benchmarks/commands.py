@@ -27,6 +27,7 @@ ON_ANY = {
     "evaluate --quick": f"{_SCORING} --quick",
     "evaluate --train": _SCORING + " --train={0}.jsonl",
     "evaluate --report": _SCORING + " --report=report.html",
+    "train, smoke": "train --config=custom:smoke --config.data.path={0}.jsonl --workdir={0}",
     "baseline, HyperPA": "baseline --method=hyperpa --train={0}.jsonl --like={0}.jsonl --output=new.jsonl",
 }
 _SAMPLING = "sample --workdir={1} --output=new.jsonl"

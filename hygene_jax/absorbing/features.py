@@ -17,6 +17,8 @@ from hygene_jax.networks.segments import at_edges, at_nodes, columns, group_sum,
 # Beyond these, a margin is as good as endless.
 _NEAR, _FAR = 8, 100
 _LEAST_LOG_CAPACITY = -4
+# A sample's last levels add fewer nodes than any example's. Spread over so few, a surplus would be strange.
+_FEWEST_TO_COME = 4
 # What an overlap counts for while one of its two incidences is undecided.
 _UNDECIDED_OVERLAP = 0.25
 
@@ -110,9 +112,10 @@ def _above_min_degree(s: Situation) -> Array:
 def _births_to_come(s: Situation) -> Array:
     """For each node to come, beyond the final hyperedges for each node; and how much that figure can say."""
     graphs = s.batch.graphs
-    nodes = jnp.maximum(graphs.final_nodes - graphs.coarse_nodes, 1)
-    excess = (graphs.final_edges - graphs.coarse_edges) / nodes - graphs.final_edges / graphs.final_nodes
-    return s.of_graph(columns(jnp.arcsinh(4 * excess), 2 * nodes**-0.5))
+    nodes = graphs.final_nodes - graphs.coarse_nodes
+    excess = graphs.final_edges - graphs.coarse_edges - nodes * graphs.final_edges / graphs.final_nodes
+    nodes = jnp.maximum(nodes, _FEWEST_TO_COME)
+    return s.of_graph(columns(jnp.arcsinh(4 * excess / nodes), 2 * nodes**-0.5))
 
 
 def _flaws_to_come(s: Situation) -> Array:

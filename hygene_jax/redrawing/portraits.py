@@ -17,8 +17,6 @@ from hygene_jax.redrawing.tones import Tones
 FEWEST_INCIDENCES = 500
 # But where the data has too few of its size to make a family, a sample is to stand in for that very one.
 FEWEST_IF_ALONE = 250
-# In a family with outlines, the degrees of fewer nodes are chance. Pursuing them runs its regions together.
-FEWEST_NODES_IN_A_FAMILY = 256
 # Growth leaves a sample with at least about this share of its portrait's incidences.
 _SHORTFALL = 0.7
 MOST_ROLES = 16_384

@@ -16,11 +16,10 @@ from hygene_jax.hypergraph import Hypergraph, disjoint_union, in_waves
 from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.networks.interface import Params
 from hygene_jax.redrawing.chain import Draft, Redrawer, move_for
-from hygene_jax.redrawing.portraits import FEWEST_NODES_IN_A_FAMILY
 from hygene_jax.sampling import completion
 from hygene_jax.sampling.finishing import carried_over, finish
 from hygene_jax.sampling.growth import Grower
-from hygene_jax.sampling.guidance import Guidance
+from hygene_jax.sampling.guidance import Guidance, fewest_nodes_portrayed
 from hygene_jax.sampling.outlines import outlined
 from hygene_jax.sampling.planning import Plan, Planner, Wish
 
@@ -44,8 +43,7 @@ class Sampler:
         self._hurried_from = math.inf
         if guidance.critic and move:
             portraits = guidance.portraits if settings.steering else ()
-            critic_will_do = self._outlines and guidance.critic.is_steady and not move.is_flat
-            fewest = FEWEST_NODES_IN_A_FAMILY if critic_will_do else 0
+            fewest = fewest_nodes_portrayed(self._outlines, move) * guidance.critic.is_steady
             self._redrawer = Redrawer(move, guidance.critic, portraits, self.book, fewest)
             if portraits and not move.is_flat:  # Flips could not make up for haste.
                 self._hurried_from = fewest

@@ -23,12 +23,11 @@ from hygene_jax.redrawing.loads import Loads
 from hygene_jax.redrawing.portraits import (
     FEWEST_IF_ALONE,
     FEWEST_INCIDENCES,
-    FEWEST_NODES_IN_A_FAMILY,
     MOST_ROLES,
     Portrait,
     portraits_of,
 )
-from hygene_jax.sampling.guidance import Guidance
+from hygene_jax.sampling.guidance import Guidance, fewest_nodes_portrayed
 from hygene_jax.sampling.outlines import FEWEST_OUTLINES, outlines_of
 from hygene_jax.training import critic
 
@@ -79,8 +78,9 @@ def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guid
         return guidance
     if not (learned := critic.fit(taught, move, settings.train.trial_steps, rng)):
         return guidance
-    fewest_nodes = FEWEST_NODES_IN_A_FAMILY if outlines and not move.is_flat else 0
-    small = np.flatnonzero((incidences < FEWEST_INCIDENCES) | (nodes < fewest_nodes))
+    small = np.flatnonzero(
+        (incidences < FEWEST_INCIDENCES) | (nodes < fewest_nodes_portrayed(outlines, move))
+    )
     trial = [components[index].merge_repeats()[0] for index in some(small, _TRIED_INCIDENCES)]
     redrawer = Redrawer(move, learned, (), Lawbook.of(census))
     learned = learned._replace(

@@ -20,11 +20,13 @@ from hygene_jax import formats
 from hygene_jax.batching.chunks import BatchMaker, Survey
 from hygene_jax.batching.packing import batch_at
 from hygene_jax.config.settings import Settings
+from hygene_jax.datasets.census import UNLIMITED
 from hygene_jax.datasets.holdout import Components, Dataset
 from hygene_jax.evaluation import metrics, validity
 from hygene_jax.evaluation.profile import profiles
 from hygene_jax.hypergraph import Hypergraph, disjoint_union
 from hygene_jax.laws.law import LawlessError
+from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.networks.interface import Params
 from hygene_jax.runtime import distributed
 from hygene_jax.runtime.compilation import quick_options
@@ -42,6 +44,7 @@ _LOSS_BATCHES = 32
 _SAMPLED_INCIDENCES = 20_000
 # During training, samples with more than so many skip some validations in proportion.
 _INCIDENCES_A_VALIDATION = 5_000
+_NODES_IN_A_TRIAL = 1000
 _SLOW_IMPORTS = "hygene_jax.evaluation.comparison", "hygene_jax.evaluation.drawing", "sklearn.ensemble"
 
 
@@ -61,7 +64,7 @@ class Validator:
         validated = [dataset.hypergraphs[index] for index in dataset.validated]
         self._wanted = representatives(validated, self._settings.train.validation_samples)
         class_of = dict(zip(map(id, dataset.hypergraphs), dataset.class_of, strict=True))
-        self._wishes = [Wish([part.num_nodes for part in each], class_of[id(each)]) for each in self._wanted]
+        self._wishes = [Wish(self._sizes(each), class_of[id(each)]) for each in self._wanted]
         self._reference = _joined(self._wanted[: len(validated)])
         self._loss_is_ready = self._sampler_is_ready = Future[Any]()
         self._loss_is_ready.set_result(None)
@@ -118,6 +121,14 @@ class Validator:
             names = [workdir.write_result(file.name, file.read_bytes()) for file in sorted(folder.iterdir())]
         logger.info("%s holds %s", workdir.path, ", ".join(names))
         return comparison.verdict(comparison.compare(*sets, repeats=repeats, quick=True))
+
+    def _sizes(self, components: Components) -> list[int]:
+        """In a trial, a large sample would take many times as long as the training."""
+        most = _NODES_IN_A_TRIAL if self._settings.train.trial_steps else UNLIMITED
+        book = Lawbook.of(self._grower.census)
+        return [
+            next(filter(book.edge_counts, range(most, each.num_nodes)), each.num_nodes) for each in components
+        ]
 
     def _prepare_results(self, params: Params) -> None:
         self._grower.prepare(params, self.example)

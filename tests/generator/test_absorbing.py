@@ -18,7 +18,7 @@ from hygene_jax.absorbing.division import Bounds, Division
 from hygene_jax.absorbing.process import AbsorbingDiffusion
 from hygene_jax.absorbing.revealing import reveal_some
 from hygene_jax.absorbing.situation import ALONE, Outcomes
-from hygene_jax.absorbing.variables import Side
+from hygene_jax.absorbing.variables import NodeSplit, Side
 from hygene_jax.batching.batch import to_batch
 from hygene_jax.config.settings import Settings
 from hygene_jax.datasets.census import Census, Limits
@@ -258,6 +258,45 @@ def test_only_a_hypergraph_in_haste_is_decided_in_a_third_of_the_rounds():
         state, is_open = step(state, calls)
         rounds += is_open
     assert rounds[0] == 4 and 10 < rounds[1] <= 12
+
+
+def splitting_on_a_ring(budgets, log_odds):
+    """Which nodes split, if each does with these odds."""
+    count, settings = len(budgets), SMOKE.with_births("pairs")
+    ring = Hypergraph.from_hyperedges([node, (node + 1) % count] for node in range(count))
+    level = dataclasses.replace(
+        Level.finest([ring]), node_budgets=budgets, final_nodes=budgets.sum(keepdims=True)
+    )
+    expansion = expand(level, Splits.none(level), settings.coarsening, np.random.default_rng(0))
+    table = to_batch(expansion, Decision.blank(expansion), settings)
+    batch = jax.tree.map(jnp.asarray, in_one_batch(table, snug(table, partners=0)))
+    process, variable = AbsorbingDiffusion(settings, Limits()), NodeSplit(settings)
+    outputs = {head: jnp.zeros((len(batch.rows.real), width)) for head, width in variable.heads.items()}
+    outputs["node_splits"] += log_odds
+
+    @jax.jit
+    def step(state, calls):
+        s = process.situation(batch, state)
+        return reveal_some(variable, s, variable.belief(s, outputs), calls, jax.random.key(calls))
+
+    state = process.all_hidden(batch)
+    state.phase["node_split"] = batch.rows.real
+    for calls in range(8):
+        state = step(state, calls)
+    assert not np.asarray(state.hidden["node_split"])[:count][budgets > 1].any()
+    return np.asarray(state.known.children[:count]) > 1
+
+
+def test_two_neighbours_never_split_together_even_if_all_want_to():
+    splits = splitting_on_a_ring(np.full(200, 4), 3.0)
+    assert splits.mean() > 0.3 and not (splits & np.roll(splits, 1)).any()
+
+
+def test_only_the_last_clusters_are_urged_to_split():
+    """One node in twenty has a budget of 4. The others are finished, or still as far from it."""
+    is_large = np.arange(600) % 20 == 0
+    late, early = (splitting_on_a_ring(np.where(is_large, 4, rest), -3.0)[is_large] for rest in (1, 4))
+    assert early.mean() < 0.3 and late.mean() > 0.7
 
 
 def test_a_hyperedge_is_kept_from_repeating_any_sibling_however_many_there_are():
