@@ -25,6 +25,8 @@ _LINK_TABLES = ("links", "spans", "triangles")
 # Large levels get no eigenvectors. So this share of the examples has none, or a model of small data would
 # meet that case first in sampling.
 _WITHOUT_SPECTRA = 0.25
+# For planar graphs: the share of the coarsenings that are untidy, and by how many edges a plan is off.
+_UNTIDY, _PLAN_NOISE = 0.25, 2
 _ROOTS, _ROOT_ENTRIES = 128, 200_000
 
 
@@ -131,9 +133,13 @@ class BatchMaker:
         return order[: np.searchsorted(self._entries[order].cumsum(), entries) + 1]
 
     def _examples(self, chosen: np.ndarray, shape: Shape, rng: np.random.Generator) -> list[Batch]:
-        pieces = []
-        for example in examples([self._original(index) for index in chosen], self._settings.coarsening, rng):
+        pieces, originals = [], [self._original(index) for index in chosen]
+        if is_planar := self._settings.coarsening.births == "pairs":
+            is_tidy = rng.random(len(chosen)) >= _UNTIDY
+            originals = [each._replace(is_tidy=own) for each, own in zip(originals, is_tidy, strict=True)]
+        for example in examples(originals, self._settings.coarsening, rng):
             batch = to_batch(example.expansion, example.truth, self._settings, example.scored)
+            batch = _after_slips(batch, is_tidy, rng) if is_planar else batch
             fits = (sizes(batch) <= shape.room).all(axis=1)
             entries = np.add(*_rows_and_incidences(example.expansion.candidates))
             showings = self._showings(entries, chosen, shape.rows + shape.incidences) * example.is_new
@@ -162,6 +168,19 @@ def _without_spectra(batch: Batch, chosen: np.ndarray) -> Batch:
     return batch._replace(
         graphs=graphs._replace(eigenvalues=graphs.eigenvalues * kept),
         rows=rows._replace(eigenvectors=rows.eigenvectors * kept[rows.graph]),
+    )
+
+
+def _after_slips(batch: Batch, is_tidy: np.ndarray, rng: np.random.Generator) -> Batch:
+    """A sample slips now and then, and must go on as a planar graph all the same.
+
+    So plans are a little off, and untidy graphs show what to do beside an enclosed node, but not to make one.
+    """
+    graphs, rows = batch.graphs, batch.rows
+    planned = np.maximum(graphs.final_edges + _PLAN_NOISE * rng.standard_normal(len(is_tidy)), 1)
+    return batch._replace(
+        graphs=graphs._replace(final_edges=planned.round().astype(np.int64)),
+        rows=rows._replace(scored=rows.scored & (is_tidy[rows.graph] | ~rows.is_edge)),
     )
 
 

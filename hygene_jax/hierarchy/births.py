@@ -23,16 +23,24 @@ _ENOUGH_CLEAN = 0.1
 SIZE_BORN = {"pairs": 2, "triangles": 3, "surface": 3}
 
 
-def in_turn(level: Level, links: LinkGraph, births: str, order: Int[np.ndarray, " links"]) -> np.ndarray:
-    """The links that may contract, in that order but with the clean ones first."""
+def in_turn(
+    level: Level,
+    links: LinkGraph,
+    births: str,
+    order: Int[np.ndarray, " links"],
+    is_tidy: Bool[np.ndarray, " graphs"],
+) -> Int[np.ndarray, " allowed"]:
+    """The links that may contract, in that order but with the clean ones first.
+
+    A node inside a triangle hides the order of its neighbours' neighbours. In a tidy graph it goes at once.
+    """
     if births != "pairs":
         is_clean = _keeps_surface(level, links)[order]
         return order[is_clean] if births == "surface" else order[np.argsort(~is_clean, kind="stable")]
-    is_clean = (links.common <= 2) & ~_encloses(links, level.union.num_nodes)
-    # A node inside a triangle goes at once, so that no node beside one ever splits.
-    on_triangles = np.bincount(links.ends.ravel(), np.tile(links.common, 2), level.union.num_nodes) / 2
-    frees = ((level.union.degrees == 3) & (on_triangles == 3))[links.ends].any(axis=0)
-    graphs = level.node_graph[links.ends[0]]
+    count, graphs = level.union.num_nodes, level.node_graph[links.ends[0]]
+    triangles = np.bincount(links.ends.ravel(), np.tile(links.common, 2), count) / 2
+    frees = ((level.union.degrees == 3) & (triangles == 3))[links.ends].any(axis=0)
+    is_clean = (links.common <= 2) & ~_encloses(links, count) & (is_tidy[graphs] | ~frees)
     order = order[(is_clean | (np.bincount(graphs, is_clean - _ENOUGH_CLEAN) < 0)[graphs])[order]]
     return order[np.lexsort([~frees[order], ~is_clean[order]])]
 

@@ -39,6 +39,7 @@ class Original(NamedTuple):
     basis: Float[np.ndarray, "nodes k"]
     scored: Bool[np.ndarray, " nodes"]  # The nodes on which the loss is taken.
     graph_class: int
+    is_tidy: bool = True  # See `births.in_turn`.
 
     @classmethod
     def of(
@@ -81,8 +82,11 @@ def coarsen(
     low, high, weights = map(np.concatenate, zip(*(each.clique for each in originals), strict=True))
     clique = Clique(low + starts, high + starts, weights)
     basis = np.concatenate([each.basis for each in originals])
+    is_tidy = np.array([each.is_tidy for each in originals])
     while True:
-        step = _merge(level, _pairs_to_merge(level, clique, basis, settings, rng), settings.has_births)
+        step = _merge(
+            level, _pairs_to_merge(level, clique, basis, is_tidy, settings, rng), settings.has_births
+        )
         yield step
         if step.coarse.union.num_nodes == level.union.num_nodes:
             return
@@ -95,7 +99,12 @@ def coarsen(
 
 
 def _pairs_to_merge(
-    level: Level, clique: Clique, basis: np.ndarray, settings: CoarseningSettings, rng: np.random.Generator
+    level: Level,
+    clique: Clique,
+    basis: np.ndarray,
+    is_tidy: np.ndarray,
+    settings: CoarseningSettings,
+    rng: np.random.Generator,
 ) -> Pairs:
     counts = level.node_counts
     drawn = rng.uniform(settings.min_reduction, settings.max_reduction, level.num_graphs)
@@ -126,7 +135,7 @@ def _pairs_to_merge(
     weakness = (clique.degrees(len(basis))[neighbours].min(axis=0) / clique.weights) ** settings.link_bias
     if settings.has_births:
         links = LinkGraph.of(level.union)
-        order = births.in_turn(level, links, settings.births, ranked(neighbours, weakness))
+        order = births.in_turn(level, links, settings.births, ranked(neighbours, weakness), is_tidy)
         return births.pairs_apart(level, links, neighbours[:, order], quotas)
     # The larger the hypergraph, the less they see, and the more of its regions the coarse levels would cut.
     powers = np.interp(np.log(level.final_nodes), np.log(_BIAS_GROWS), (1, settings.large_bias_factor))

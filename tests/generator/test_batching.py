@@ -170,3 +170,16 @@ def test_densities_come_from_components_of_similar_size():
     plan = planner.plan([Wish([2, 50, 500])], None, rng)
     assert plan.distinct.tolist() == [1, 49, 499] and plan.mean_copies.tolist() == [3, 1, 1]
     assert planner.plan([Wish([50])], 60, rng).distinct.tolist() == [60]
+
+
+@pytest.mark.parametrize("births", ["pairs", "off"])
+def test_only_planar_graphs_are_shown_as_after_a_slip(births):
+    real = synthetic.planar_graph(rng := np.random.default_rng(0))
+    maker = BatchMaker(parts_of([real]), SMOKE.with_births(births))
+    graphs, rows, *_ = maker.chunk(maker.survey()._replace(chunk=64), rng)
+    off_plan, unscored = graphs.final_edges[graphs.real] - real.num_edges, rows.real & ~rows.scored
+    if births == "off":
+        assert not off_plan.any() and not unscored.any()
+    else:
+        assert abs(off_plan.mean()) < 0.5 and 1.5 < off_plan.std() < 2.5
+        assert rows.is_edge[unscored].all() and 0.05 < unscored[rows.real & rows.is_edge].mean() < 0.5

@@ -203,7 +203,7 @@ def test_a_clean_merge_in_a_planar_graph_makes_no_triangle_that_is_no_face():
 
     real = synthetic.planar_graph(np.random.default_rng(0), 64)
     links, graph = LinkGraph.of(real), networkx.Graph(real.hyperedges())
-    order = in_turn(Level.finest([real]), links, "pairs", np.arange(real.num_edges))
+    order = in_turn(Level.finest([real]), links, "pairs", np.arange(real.num_edges), np.ones(1, bool))
     is_clean = np.isin(np.arange(real.num_edges), order)
     merged = (networkx.contracted_edge(graph, link, self_loops=False) for link in map(tuple, links.ends.T))
     harms = np.array([crowded(each) > crowded(graph) for each in merged])
@@ -214,7 +214,7 @@ def test_a_node_inside_a_triangle_merges_first():
     real = synthetic.planar_graph(np.random.default_rng(3), 300)
     graph, links = networkx.Graph(real.hyperedges()), LinkGraph.of(real)
     inside = {node for node in graph if graph.degree[node] == networkx.triangles(graph, node) == 3}
-    order = in_turn(Level.finest([real]), links, "pairs", np.arange(real.num_edges))
+    order = in_turn(Level.finest([real]), links, "pairs", np.arange(real.num_edges), np.ones(1, bool))
     assert inside and all(inside & set(link) for link in links.ends.T[order[: 2 * len(inside)]].tolist())
 
 
@@ -222,7 +222,9 @@ def test_a_planar_graph_without_clean_merges_still_coarsens():
     grid = Hypergraph.from_hyperedges(
         networkx.convert_node_labels_to_integers(networkx.grid_2d_graph(8, 8)).edges
     )
-    order = in_turn(Level.finest([grid]), LinkGraph.of(grid), "pairs", np.arange(grid.num_edges))
+    order = in_turn(
+        Level.finest([grid]), LinkGraph.of(grid), "pairs", np.arange(grid.num_edges), np.ones(1, bool)
+    )
     assert len(order) == grid.num_edges
 
 
