@@ -135,9 +135,8 @@ def _flaws_to_come(s: Situation) -> Array:
 
 def _count_links(s: Situation, chosen: Array) -> Array:
     links, count = s.batch.links, len(s.is_edge)
-    return group_sum(chosen & links.real, links.low, count) + group_sum(
-        chosen & links.real, links.high, count
-    )
+    chosen &= links.real
+    return group_sum(chosen, links.low, count) + group_sum(chosen, links.high, count)
 
 
 def _lone_links(s: Situation) -> Array:
