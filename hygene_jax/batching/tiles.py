@@ -43,9 +43,11 @@ def in_tiles(batch: Batch, sweep: Sweep, shape: Shape) -> list[Sweep]:
     """The sweep and then its seams, in the smallest multiple of the shape that leaves narrow ones."""
     tile, family = shape, batch.rows.first_sibling
     while (too_large := _outgrowing(batch, sweep.pieces, tile)).any():
-        inside = too_large[batch.incidences.node] & too_large[batch.incidences.edge]
-        node, edge = family[batch.incidences.node[inside]], family[batch.incidences.edge[inside]]
-        tiles = _tiles(batch, sweep.pieces, too_large, tile)
+        masks = entries_among(batch, too_large)
+        node, edge = (
+            family[end[masks["incidences"]]] for end in (batch.incidences.node, batch.incidences.edge)
+        )
+        tiles = _tiles(batch, sweep.pieces, masks, node, edge, tile)
         depth = _hops_from_a_cut(tiles, node, edge)[family]
         seams = _components(too_large & (depth <= _SEAM), node, edge)[family]
         largest = np.bincount(seams[_outgrowing(batch, seams, tile)], minlength=1).max()
@@ -89,15 +91,16 @@ def _components(rows: Bool[np.ndarray, " rows"], node: np.ndarray, edge: np.ndar
     return np.where(rows, csgraph.connected_components(links, directed=False)[1].astype(np.int64), LEFT_OUT)
 
 
-def _tiles(batch: Batch, pieces: Pieces, too_large: Bool[np.ndarray, " rows"], shape: Shape) -> Pieces:
+def _tiles(
+    batch: Batch, pieces: Pieces, masks: ByTable, node: np.ndarray, edge: np.ndarray, shape: Shape
+) -> Pieces:
     """Children are numbered in their parent's place, so a run of nodes is a region. A hyperedge joins one."""
-    family, masks = batch.rows.first_sibling, entries_among(batch, too_large)
-    node, edge = (family[end[masks["incidences"]]] for end in (batch.incidences.node, batch.incidences.edge))
+    family = batch.rows.first_sibling
     place = np.where(batch.rows.is_edge, 0, pieces * len(family) + family)
     np.maximum.at(place, edge, place[node])
     places = hand_down(batch, place[family], np.maximum)
     starts = _starts({table: np.sort(each[masks[table]]) for table, each in places.items()}, shape)
-    runs = np.searchsorted(starts, places["rows"], "right") * too_large
+    runs = np.searchsorted(starts, places["rows"], "right") * masks["rows"]
     return np.where(pieces == LEFT_OUT, LEFT_OUT, pieces * (len(starts) + 1) + runs)
 
 
