@@ -37,6 +37,14 @@ class Limits(NamedTuple):
     classes: int = 0  # Of whole hypergraphs.
 
 
+class Implied(NamedTuple):
+    """The hyperedges of a simplicial complex that follow from the others; see `laws.complexes`."""
+
+    smallest: int
+    largest: int
+    by: str = "facets"
+
+
 @dataclasses.dataclass(frozen=True)
 class Census:
     limits: Limits
@@ -55,6 +63,9 @@ class Census:
     class_of: list[int] = dataclasses.field(default_factory=list)  # For each hypergraph, if there are any.
     # Features that only models from before they were retired are given.
     retired: list[str] = dataclasses.field(default_factory=list)
+    # If some hyperedges are implied, only `all_edges` counts them, and `whole` has the ranges with them.
+    implied: Implied | None = None
+    whole: Limits | None = None
 
     @classmethod
     def of(
@@ -88,8 +99,13 @@ class Census:
         return cls(limits, sizes, edges, [part.num_edges for part in parts], many.tolist(), slopes, **more)
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"limits": self.limits._asdict()}
+        return vars(self) | {name: each._asdict() for name in _RECORDS if (each := getattr(self, name))}
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> Census:
-        return dataclasses.replace(cls(**value), limits=Limits(**value["limits"]))
+        return cls(
+            **value | {name: kind(**value[name]) for name, kind in _RECORDS.items() if value.get(name)}
+        )
+
+
+_RECORDS: dict[str, Any] = {"limits": Limits, "implied": Implied, "whole": Limits}

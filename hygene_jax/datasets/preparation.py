@@ -12,7 +12,7 @@ from hygene_jax.config.settings import Settings
 from hygene_jax.datasets.holdout import REGION_PART, Components, Dataset, choose, hold_out
 from hygene_jax.errors import UserError
 from hygene_jax.hypergraph import Hypergraph
-from hygene_jax.laws.lawbook import find_laws
+from hygene_jax.laws.lawbook import find_implied, find_laws
 
 
 def load_dataset(settings: Settings, hypergraphs: Sequence[Hypergraph] | None = None) -> Dataset:
@@ -72,12 +72,12 @@ def training_plan(hypergraphs: Sequence[Hypergraph]) -> list[str]:
     whole, in_part = map(
         len, choose(np.array([(each.degrees > 0).sum() for each in filled]), np.random.default_rng(0))
     )
-    laws = ", ".join(
-        law.words
-        for law in find_laws(part for each in filled for part in each.components() if part.num_edges)[0]
-    )
+    components = [part for each in filled for part in each.components() if part.num_edges]
+    found = find_laws(components)[0]
+    laws, implied = ", ".join(law.words for law in found), find_implied(components, found)
     sentences = {
         f"Keeps the ranges of sizes and degrees in every sample{laws and ', and these laws: '}{laws}.": True,
+        f"Learns from the {implied and implied.by} alone, and adds the hyperedges that those imply.": implied,
         f"Trains on {len(filled) - whole:,} hypergraphs and validates on the other {whole}.": whole,
         f"Holds out one node in {REGION_PART} of {in_part} hypergraph(s), to validate on.": in_part,
         f"Treats each of the {parts:,} connected components as an example.": parts > len(filled),

@@ -3,11 +3,12 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from hygene_jax.datasets.census import UNLIMITED, Census, Limits
+from hygene_jax.datasets.census import UNLIMITED, Census, Implied, Limits
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.closed import ClosedLaw, LoopedLaw
+from hygene_jax.laws.complexes import shortest_part
 from hygene_jax.laws.flat import PlanarLaw, SurfaceLaw
 from hygene_jax.laws.law import Law
 from hygene_jax.laws.meshes import MeshLaw
@@ -37,19 +38,36 @@ def find_laws(components: Iterable[Hypergraph], births: str = "auto") -> tuple[l
     return [law for law in found if law.births == births], births
 
 
+def find_implied(components: Sequence[Hypergraph], laws: Sequence[type[Law]]) -> Implied | None:
+    """What need not be learnt of components with these laws. Copies would have to be, of every subset."""
+    closures = [law for law in laws if issubclass(law, ClosedLaw)]
+    if not closures or any(len(each.edge_classes()[0]) < each.num_edges for each in components):
+        return None
+    return shortest_part(
+        components, Implied(closures[0].smallest, max(int(each.sizes.max()) for each in components))
+    )
+
+
 @dataclasses.dataclass(frozen=True)
 class Lawbook:
     """All that a finished sample must keep. The default holds nothing."""
 
     limits: Limits = dataclasses.field(default_factory=Limits)
     laws: tuple[Law, ...] = ()
+    whole: Lawbook | None = None  # For a sample with its implied hyperedges, if there are any.
 
     @classmethod
     def of(cls, census: Census) -> Lawbook:
         roots = [Hypergraph.from_hyperedges(root["hyperedges"]) for root in census.roots]
-        return cls(census.limits, tuple(law(roots) for law in LAWS if law.name in census.laws))
+        book = cls(census.limits, tuple(law(roots) for law in LAWS if law.name in census.laws))
+        if not (census.implied and census.whole):
+            return book
+        closure = LoopedLaw if census.implied.smallest == LoopedLaw.smallest else ClosedLaw
+        return dataclasses.replace(book, whole=cls(census.whole, (closure([]),)))
 
     def in_words(self) -> list[str]:
+        if self.whole:
+            return [*self.whole.in_words(), *(f"made from {law.words}{law.details}" for law in self.laws)]
         limits = self.limits
         most = (
             limits.max_degree if limits.max_degree_with_copies == UNLIMITED else limits.max_degree_with_copies
@@ -103,7 +121,7 @@ class Lawbook:
 
     def narrowed_by_copies(self, nodes: int, fewest: int, most: int) -> tuple[int, int]:
         """A span of hyperedge counts, copies included, cut to what the degrees allow."""
-        if nodes < (limits := self.limits).min_size:
+        if nodes < (limits := (self.whole or self).limits).min_size:
             return 1, 1
         fewest = max(fewest, math.ceil(nodes * limits.min_degree_with_copies / min(limits.max_size, nodes)))
         return fewest, max(min(most, nodes * limits.max_degree_with_copies // limits.min_size), fewest)

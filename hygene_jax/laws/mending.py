@@ -178,7 +178,13 @@ class _Mender:
             or (shrinks and total > allowed[0] and self._lose(row, limit, at_any_cost=total > allowed[-1]))
             or (grows and total < allowed[-1] and self._gain(row, limit, at_any_cost=total < allowed[0]))
             or (not excess and self._shake(row))
+            or (shrinks and total > allowed[-1] and self._make_room(row, limit))
         )
+
+    def _make_room(self, row: int, limit: int) -> bool:
+        """All are full and each of its ends needs it. So another drops an end that can do without."""
+        others = (other for other, _ in self._near(row, limit) if self._is_alike(row, other))
+        return any(self._can_spare(other) and self._lose(other, limit, at_any_cost=False) for other in others)
 
     def _give(self, row: int, limit: int) -> bool:
         return any(

@@ -5,9 +5,10 @@ from jaxtyping import Int
 from scipy.cluster.hierarchy import DisjointSet
 
 from hygene_jax.datasets import popularity
-from hygene_jax.datasets.census import UNLIMITED, Census
+from hygene_jax.datasets.census import UNLIMITED, Census, Implied
 from hygene_jax.hierarchy.expansion import MANY_COPIES
 from hygene_jax.hypergraph import Hypergraph, offsets_of
+from hygene_jax.laws.complexes import completed
 from hygene_jax.laws.copies import mended_copies
 from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.laws.mending import mended
@@ -40,6 +41,8 @@ def finish(
         hypergraph = mended(
             grown.take_edges(without_needless_small(grown, book.limits.min_size)), book, counts, rng
         )
+    if census.implied:
+        return _with_implied(hypergraph, census.implied, book.whole, wanted, rng)
     if limits.max_copies > 1:
         copies = np.minimum(
             carried_over(copies, grown, hypergraph), min(limits.max_copies, book.limits.max_copies)
@@ -57,6 +60,16 @@ def finish(
         copies[:pinned] = 1
         hypergraph = hypergraph.take_edges(np.repeat(np.arange(len(copies)), copies))
     return hypergraph
+
+
+def _with_implied(
+    part: Hypergraph, implied: Implied, book: Lawbook | None, wanted: int | None, rng: np.random.Generator
+) -> Hypergraph:
+    whole = completed(part, implied)
+    if wanted is None and not book:
+        return whole
+    counts = range(UNLIMITED) if wanted is None else _about(wanted)
+    return mended(whole, book or Lawbook(), counts, rng)
 
 
 def carried_over(copies: np.ndarray, grown: Hypergraph, hypergraph: Hypergraph) -> np.ndarray:

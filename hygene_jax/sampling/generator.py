@@ -108,6 +108,11 @@ class Generator:
         if part:
             if others or keep is not None or hyperedges is not None:
                 raise UserError("around takes one hypergraph, and goes with neither keep nor hyperedges")
+            if self._grower.census.implied:
+                raise UserError(
+                    "this model completes each sample to a simplicial complex, which could change the part; "
+                    "one that is trained with --config.laws=False does not"
+                )
             wishes = [each._replace(sizes=sorted(each.sizes, reverse=True)) for each in wishes]
             completion.check(part, min(each.sizes[0] for each in wishes), sampler.book)
 

@@ -58,6 +58,7 @@ class Planner:
         )
         self._nodes = np.concatenate(census.component_sizes)
         self._distinct, self._edges = np.array(census.distinct_edges), np.array(census.all_edges)
+        self._has_copies = census.limits.max_copies > 1
         self._flaws = np.array(census.flaws) / self._nodes[:, None] if census.flaws else None
         outlined = {(each.nodes, each.edges) for each in outlines}
         self._lacks_outline = np.array(
@@ -131,6 +132,7 @@ class Planner:
         distinct = np.floor((scaled if wanted is None else wanted / copies) + rng.random(len(nodes)))
         distinct = np.clip(distinct, *self._spans(nodes)).astype(np.int64)
         copies = copies if wanted is None else np.maximum(wanted / distinct, 1)
+        copies = copies if self._has_copies else np.ones(len(nodes))  # Implied hyperedges are none.
         flaws = None if self._flaws is None else np.round(self._flaws[models] * nodes[:, None]).astype(int)
         return Plan(nodes, distinct, copies, classes, wanted, flaws)
 

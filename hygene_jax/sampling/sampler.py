@@ -13,6 +13,7 @@ from hygene_jax.hierarchy.coarsening import Original, coarsen
 from hygene_jax.hierarchy.course import FEWEST_NODES
 from hygene_jax.hierarchy.level import Level, Seedling
 from hygene_jax.hypergraph import Hypergraph, disjoint_union, in_waves
+from hygene_jax.laws.complexes import condensed
 from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.networks.interface import Params
 from hygene_jax.redrawing.chain import Draft, Redrawer, move_for
@@ -75,6 +76,8 @@ class Sampler:
     def originals(self, real: Hypergraph) -> list[Original]:
         """Its components, ready to be grown back."""
         settings = self._grower.settings.coarsening
+        if implied := self._grower.census.implied:
+            real = condensed(real.merge_repeats()[0], implied)
         originals = [Original.of(each, settings) for each in real.components() if each.num_edges]
         size, found = SIZE_BORN.get(settings.births), Lawbook.of(self._grower.census).laws
         laws = [*self.book.laws, *(law for law in found if law.name == settings.births)]

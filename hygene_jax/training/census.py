@@ -1,25 +1,39 @@
 """Learning what can be counted about a training set, before the network learns the rest."""
 
+import dataclasses
 import itertools
 
 from hygene_jax.absorbing.features import RETIRED
 from hygene_jax.batching.chunks import BatchMaker, Survey
 from hygene_jax.config.settings import Settings
-from hygene_jax.datasets.census import Census
+from hygene_jax.datasets.census import Census, Implied
 from hygene_jax.datasets.holdout import Dataset
 from hygene_jax.errors import UserError
 from hygene_jax.hierarchy.births import SIZE_BORN
 from hygene_jax.hierarchy.flaws import count_flaws
 from hygene_jax.hierarchy.level import Level
+from hygene_jax.laws.complexes import condensed
 from hygene_jax.laws.flat import SurfaceLaw
-from hygene_jax.laws.lawbook import find_laws
+from hygene_jax.laws.lawbook import find_implied, find_laws
+
+
+def as_taught(dataset: Dataset, implied: Implied | None) -> Dataset:
+    if not implied:
+        return dataset
+    return dataset._replace(
+        hypergraphs=[[condensed(part, implied) for part in each] for each in dataset.hypergraphs]
+    )
 
 
 def take_census(dataset: Dataset, settings: Settings) -> tuple[Census, Survey]:
-    components = list(itertools.chain(*dataset.hypergraphs))
-    laws, births = find_laws(
-        components, settings.coarsening.births if settings.diffusion.kind == "absorbing" else "off"
-    )
+    components, is_paper = list(itertools.chain(*dataset.hypergraphs)), settings.diffusion.kind == "edm"
+    laws, births = find_laws(components, "off" if is_paper else settings.coarsening.births)
+    if settings.laws and not is_paper and (implied := find_implied(components, laws)):
+        whole = Census.of(dataset.hypergraphs, {})
+        census, survey = take_census(as_taught(dataset, implied), settings)
+        return dataclasses.replace(
+            census, all_edges=whole.all_edges, implied=implied, whole=whole.limits
+        ), survey
     is_uniform = births == "off" or all((each.sizes == SIZE_BORN[births]).all() for each in components)
     if not is_uniform or (births == "surface" and SurfaceLaw not in laws):
         raise UserError(f"coarsening.births={births} does not fit this data; auto chooses one that does")

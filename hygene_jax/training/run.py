@@ -85,7 +85,7 @@ def _conclude(workdir: Workdir, trainer: Trainer, has_trained: bool, results: bo
     is_wanted = (settings.steering or settings.redraws) and not workdir.began_in_format_1
     if is_wanted and (has_trained or not guidance.courses):
         logger.info("Learning how to steer and redraw samples")
-        guidance = learn_guidance(trainer.dataset, grower.census, settings)
+        guidance = learn_guidance(trainer.taught, grower.census, settings)
         if jax.process_index() == 0:
             workdir.write_json(stored.GUIDANCE_FILE, guidance.to_json())
     return trainer.validator.leave_results(params, guidance, workdir) if results else []

@@ -24,7 +24,7 @@ from hygene_jax.runtime.stopping import StopSignals
 from hygene_jax.runtime.workers import workers_to_feed
 from hygene_jax.sampling import stored
 from hygene_jax.sampling.growth import Grower
-from hygene_jax.training.census import take_census
+from hygene_jax.training.census import as_taught, take_census
 from hygene_jax.training.journal import Journal
 from hygene_jax.training.loop import Loop
 from hygene_jax.training.schedule import Schedule
@@ -62,6 +62,7 @@ class Trainer:
         """`steps_planned` is `train.steps` as the workdir had it. A new one may take a teacher's weights."""
         is_new = not has_begun(workdir)
         distributed.gather_numbers([0])  # All have looked before one writes.
+        survey: Survey | None = None
         if is_new:
             classes = schema.common_classes(dataset.as_read, settings.data.attributes)
             dataset = dataset._replace(classes=list(classes))
@@ -69,11 +70,12 @@ class Trainer:
         else:
             census = stored.read_census(workdir)[0]
             dataset = dataset._replace(classes=census.classes)
-            survey = BatchMaker(dataset.training_parts(), settings.with_births(census.births)).survey()
+        self.taught = as_taught(dataset, census.implied)
+        self._parts = self.taught.training_parts()
+        survey = survey or BatchMaker(self._parts, settings.with_births(census.births)).survey()
         distributed.assert_same_everywhere(survey, "the batches")
         self._workdir, self._settings, self._survey = workdir, settings.with_births(census.births), survey
-        self._parts = dataset.training_parts()
-        self.dataset, self.grower = dataset, Grower(settings, census, survey.shape)
+        self.grower = Grower(settings, census, survey.shape)
         self.validator, self._checkpoints = Validator(dataset, survey, self.grower), Checkpoints(workdir)
         create = functools.partial(initial_state, self.grower.process, settings)
         self._create = jax.jit(create, compiler_options=_RUN_ONCE)

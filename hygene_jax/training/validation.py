@@ -35,6 +35,7 @@ from hygene_jax.sampling.growth import BATCHES_AT_ONCE, Grower
 from hygene_jax.sampling.guidance import Guidance
 from hygene_jax.sampling.planning import Wish
 from hygene_jax.sampling.sampler import Sampler
+from hygene_jax.training.census import as_taught
 from hygene_jax.workdir import Workdir
 
 logger = logging.getLogger(__name__)
@@ -53,7 +54,7 @@ class Validator:
 
     def __init__(self, dataset: Dataset, survey: Survey, grower: Grower) -> None:
         self._settings, self._dataset, self._grower = grower.settings, dataset, grower
-        maker = BatchMaker(dataset.validation_parts(), self._settings)
+        maker = BatchMaker(as_taught(dataset, grower.census.implied).validation_parts(), self._settings)
         chunk = maker.chunk(survey._replace(chunk=_LOSS_BATCHES), np.random.default_rng(self._settings.seed))
         self._batches = [batch_at(chunk, index) for index in range(_LOSS_BATCHES)]
         self.example = self._batches[0]
