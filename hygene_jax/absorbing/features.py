@@ -330,11 +330,11 @@ def incidence_features(eigenvectors: int) -> list[Feature]:
     ]
 
 
-def _splitting_edges_on_link(s: Situation) -> Array:
+def _on_links(s: Situation, incidences: Array) -> Array:
+    """In how many hyperedges both ends of a link have one of these."""
     spans = s.batch.spans
-    return group_sum(
-        take(s.of_edge(s.splits), spans.one) & s.span_exists.certain, spans.link, len(s.batch.links.real)
-    )
+    is_chosen = take(incidences, spans.one) & take(incidences, spans.other) & spans.real
+    return group_sum(is_chosen, spans.link, len(s.batch.links.real))
 
 
 def _unfinished_ends(s: Situation) -> Array:
@@ -351,10 +351,17 @@ def link_features() -> list[Feature]:
         Feature(
             "splitting_ends", lambda s: take(s.splits, s.batch.links.low) | take(s.splits, s.batch.links.high)
         ),
-        Feature("splitting_edges", _splitting_edges_on_link),
+        Feature("splitting_edges", lambda s: _on_links(s, s.of_edge(s.splits) & s.kept)),
         Feature("certain_edges", lambda s: s.edges_on_link.certain, count(4)),
         Feature("possible_edges", lambda s: s.edges_on_link.possible, count(4)),
         Feature("certain_triangles", lambda s: s.triangles_on_link.certain, count(4)),
         Feature("possible_triangles", lambda s: s.triangles_on_link.possible, count(4)),
     )
-    return [Feature("unfinished_ends", _unfinished_ends, count(2), needs="pairs"), *of_all]
+    # The tetrahedra born at a split form a ring round it, or a path whose ends lie on the boundary.
+    of_solids = _needing(
+        "solid",
+        Feature("was_outer", lambda s: s.batch.links.was_outer),
+        Feature("born", lambda s: _on_links(s, s.of_edge(s.batch.rows.is_newborn) & s.kept), count(3)),
+        Feature("unborn", lambda s: _on_links(s, s.of_edge(s.batch.rows.is_newborn) & s.undecided), count(3)),
+    )
+    return [Feature("unfinished_ends", _unfinished_ends, count(2), needs="pairs"), *of_all, *of_solids]

@@ -318,9 +318,9 @@ class EdgeSplit(Variable):
             self.rounds = settings.diffusion.incidence_rounds
 
     def exists(self, s: Situation) -> Array:
-        # Two hyperedges of a surface never differ only by a pair.
+        # Two hyperedges of a surface or a solid never differ only by a pair.
         can_split = (
-            (s.splitting_nodes > 0) & (self.settings.coarsening.births != "surface")
+            (s.splitting_nodes > 0) & (not self.settings.coarsening.keeps_topology)
             if s.has_births
             else s.budget > 1
         )

@@ -10,6 +10,7 @@ from hygene_jax.hierarchy.expansion import Decision, Expansion
 from hygene_jax.hierarchy.flaws import KINDS, count_flaws
 from hygene_jax.hierarchy.level import sum_by
 from hygene_jax.hierarchy.links import LinkGraph
+from hygene_jax.hierarchy.solids import boundary, lie_on
 from hygene_jax.hierarchy.spectra import bipartite_spectrum
 from hygene_jax.hypergraph import Hypergraph, offsets_of, run_starts
 
@@ -68,6 +69,7 @@ class Links(NamedTuple):
     real: Array
     low: Array
     high: Array
+    was_outer: Array  # In a solid, whether the parents of its ends were joined on the boundary.
 
 
 class Spans(NamedTuple):
@@ -249,11 +251,14 @@ def to_batch(
         in_haste=np.zeros(fine.num_graphs, bool),
     )
     links = LinkGraph.of(union) if has_births else _NO_LINKS
+    was_outer = np.zeros(links.ends.shape[1], bool)
+    if settings.coarsening.births == "solid":
+        was_outer = lie_on(boundary(coarse.union), expansion.node_parents[links.ends])
     return Batch(
         graphs,
         rows,
         _incidences(expansion, first_siblings),
-        Links(np.ones(links.ends.shape[1], bool), *links.ends),
+        Links(np.ones(links.ends.shape[1], bool), *links.ends, was_outer),
         Spans(np.ones(len(links.span_links), bool), links.span_links, *links.spans),
         Triangles(np.ones(links.triangles.shape[1], bool), *links.triangles),
         decision,

@@ -50,11 +50,16 @@ class CoarseningSettings:
     merge_leaves: bool = True
     balance: bool = True
     perturbation: Share = 0.0
-    births: Literal["auto", "off", "pairs", "triangles", "surface"] = "auto"
+    births: Literal["auto", "off", "pairs", "triangles", "surface", "solid"] = "auto"
 
     @property
     def has_births(self) -> bool:
         return self.births not in ("auto", "off")
+
+    @property
+    def keeps_topology(self) -> bool:
+        """Then coarsening ends at a smallest mesh, not at one node."""
+        return self.births in ("surface", "solid")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -11,7 +11,7 @@ from scipy import special
 from hygene_jax.datasets import synthetic
 from hygene_jax.evaluation import communities, spectrum, structure
 from hygene_jax.evaluation.surfaces import disc_rim, surface
-from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.hypergraph import Hypergraph, rows_of
 
 
 def is_connected(hypergraph: Hypergraph) -> bool:
@@ -53,6 +53,18 @@ def is_sbm(hypergraph: Hypergraph) -> bool:
 
 def is_surface(hypergraph: Hypergraph) -> bool:
     return surface(hypergraph) is not None
+
+
+def is_solid(hypergraph: Hypergraph) -> bool:
+    """Connected tetrahedra, whose far faces round each node form a sphere or a disc."""
+    if (hypergraph.sizes != 4).any() or not is_connected(hypergraph):
+        return False
+    faces, stars = hypergraph.hyperedges(), hypergraph.incidence_matrix().tocsr()
+    for node, star in enumerate(rows_of(stars.indices, stars.indptr)):
+        shell = surface(Hypergraph.from_hyperedges(set(faces[each]) - {node} for each in star))
+        if not shell or shell.euler_characteristic != (1 if len(shell.boundary) else 2):
+            return False
+    return True
 
 
 def is_disc(hypergraph: Hypergraph) -> bool:
@@ -105,6 +117,7 @@ TESTS: dict[str, Callable[[Hypergraph], bool]] = {
     "disc": is_disc,
     "closed_surface": is_closed_surface,
     "torus": is_torus,
+    "solid": is_solid,
     "planar": is_planar,
     "planar_graph": lambda hypergraph: is_graph(hypergraph) and is_planar(hypergraph),
     "tree_graph": lambda hypergraph: is_graph(hypergraph) and is_tree(hypergraph),

@@ -10,7 +10,8 @@ from scipy import sparse
 
 from hygene_jax.hierarchy.level import Level, rank_in_group, sum_by
 from hygene_jax.hierarchy.links import LinkGraph, kept_apart
-from hygene_jax.hypergraph import Hypergraph, offsets_of
+from hygene_jax.hierarchy.solids import keeps_solid
+from hygene_jax.hypergraph import Hypergraph, offsets_of, subsets
 
 # Pairs that stay apart can merge away only about one node in seven, so the reductions are scaled by this.
 REDUCTION_SCALE = 0.45
@@ -20,7 +21,7 @@ _BUSIEST = 32
 # In a graph with this share of clean links, no others contract.
 _ENOUGH_CLEAN = 0.1
 # The size of all hyperedges in the data, for each value of `coarsening.births`.
-SIZE_BORN = {"pairs": 2, "triangles": 3, "surface": 3}
+SIZE_BORN = {"pairs": 2, "triangles": 3, "surface": 3, "solid": 4}
 
 
 def in_turn(
@@ -34,6 +35,8 @@ def in_turn(
 
     A node inside a triangle hides the order of its neighbours' neighbours. In a tidy graph it goes at once.
     """
+    if births == "solid":
+        return order[keeps_solid(level.union, links)[order]]
     if births != "pairs":
         is_clean = _keeps_surface(level, links)[order]
         return order[is_clean] if births == "surface" else order[np.argsort(~is_clean, kind="stable")]
@@ -96,17 +99,24 @@ def forgotten(fine: Hypergraph, merged: Hypergraph) -> Bool[np.ndarray, " hypere
 def offered(
     coarse: Hypergraph, children: Int[np.ndarray, " nodes"], births: str
 ) -> tuple[Hypergraph, Int[np.ndarray, " offers"]]:
-    """Over the children: each pair, and the pair with each neighbour. Also the node that splits for each."""
+    """Over the children: each pair, and the pair with each neighbour, or in a solid with two of a face.
+
+    Also the node that splits for each.
+    """
     first, pairs = offsets_of(children), np.flatnonzero(children > 1)
-    ends = LinkGraph.of(coarse).ends if births != "pairs" else np.zeros((2, 0), np.int64)
-    mothers, thirds = (ends := np.hstack([ends, ends[::-1]]))[:, children[ends[0]] > 1]
-    # A surface never needs the pair alone.
-    mothers = np.append(mothers, pairs[: 0 if births == "surface" else None])
+    if births == "solid":
+        faces = np.unique(subsets(coarse.members.reshape(-1, 4), 3), axis=0)
+        around = np.vstack([np.roll(faces, turn, axis=1) for turn in range(3)]).T
+    else:
+        ends = LinkGraph.of(coarse).ends if births != "pairs" else np.zeros((2, 0), np.int64)
+        around = np.hstack([ends, ends[::-1]])
+    mothers, *others = around[:, children[around[0]] > 1]
+    born = np.arange(len(mothers))
+    # Only meshes with flaws and graphs need the pair alone.
+    mothers = np.append(mothers, pairs[: None if births in ("pairs", "triangles") else 0])
     index = np.arange(len(mothers))
-    nodes, edges = (
-        np.concatenate([first[mothers], first[mothers] + 1, first[thirds]]),
-        np.concatenate([index, index, index[: len(thirds)]]),
-    )
+    nodes = np.concatenate([first[mothers], first[mothers] + 1, *(first[each] for each in others)])
+    edges = np.concatenate([index, index, *[born] * len(others)])
     return Hypergraph.from_incidences(nodes, edges, int(first[-1]), len(mothers)), mothers
 
 

@@ -8,6 +8,7 @@ from hygene_jax.hypergraph.arrays import (
     ranges,
     rows_of,
     run_starts,
+    subsets,
 )
 from hygene_jax.hypergraph.attributes import Attributes, Column, ColumnKind
 from hygene_jax.hypergraph.core import Hypergraph, disjoint_union
@@ -25,4 +26,5 @@ __all__ = [
     "ranges",
     "rows_of",
     "run_starts",
+    "subsets",
 ]

@@ -34,6 +34,11 @@ def rows_of(values: np.ndarray, offsets: Int[np.ndarray, " n+1"]) -> list[list[A
     return [flat[start:stop] for start, stop in itertools.pairwise(offsets.tolist())]
 
 
+def subsets(sets: Int[np.ndarray, "sets members"], size: int) -> Int[np.ndarray, "subsets size"]:
+    """All of that size, of each row in turn."""
+    return sets[:, list(itertools.combinations(range(sets.shape[1]), size))].reshape(-1, size)
+
+
 def in_waves[T](items: Iterable[T], weight: Callable[[T], float], enough: float) -> Iterator[list[T]]:
     """Runs of the items, each of which ends as soon as it weighs enough."""
     wave, total = [], 0.0

@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Int
 
 from hygene_jax.datasets.census import Implied
-from hygene_jax.hypergraph import Hypergraph, node_codes, offsets_of, ranges
+from hygene_jax.hypergraph import Hypergraph, node_codes, offsets_of, ranges, subsets
 
 Layer = Int[np.ndarray, "hyperedges size"]
 
@@ -37,8 +37,7 @@ def completed(part: Hypergraph, implied: Implied) -> Hypergraph:
     layers = list(_cliques(part, implied.largest)) if implied.by == "pairs" else []
     faces = np.zeros((0, implied.largest), np.int64)
     for size in range(implied.largest, implied.smallest, -1):
-        faces = np.vstack([faces, _layer(part, size)])
-        faces = np.unique(np.vstack([np.delete(faces, corner, axis=1) for corner in range(size)]), axis=0)
+        faces = np.unique(subsets(np.vstack([faces, _layer(part, size)]), size - 1), axis=0)
         layers.append(faces)
     sizes = np.concatenate([part.sizes, *(np.full(*each.shape) for each in layers)])
     members = np.concatenate([part.members, *(each.ravel() for each in layers)])

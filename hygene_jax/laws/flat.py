@@ -7,7 +7,7 @@ import rustworkx
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from hygene_jax.datasets.census import Limits
+from hygene_jax.datasets.census import UNLIMITED, Limits
 from hygene_jax.hierarchy.expansion import Expansion, Splits
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.hierarchy.links import LinkGraph
@@ -54,12 +54,7 @@ class SurfaceLaw(Law):
         return with_new_stars(level, splits, nodes, triangles)
 
     def edge_counts(self, nodes: int, limits: Limits) -> range:
-        counts = [triangle_counts(root, nodes) for root in self.roots if root.num_nodes <= nodes]
-        return (
-            range(min(each.start for each in counts), max(each.stop for each in counts))
-            if counts
-            else range(0)
-        )
+        return reachable_counts(self.roots, nodes)
 
     def editor(self, hypergraph: Hypergraph, largest: int) -> Editor:
         return _Flips(hypergraph)
@@ -73,10 +68,18 @@ def topology(surface: Hypergraph) -> tuple[int, int]:
     return surface.num_nodes - links.ends.shape[1] + surface.num_edges, int(loops)
 
 
-def triangle_counts(root: Hypergraph, nodes: int) -> range:
-    """Each new node brings two triangles, or one if it lies on a boundary."""
-    new, has_boundary = nodes - root.num_nodes, (LinkGraph.of(root).shared == 1).any()
+def counts_from(root: Hypergraph, nodes: int) -> range:
+    """Each new node brings two triangles, or one on a boundary; or any number of tetrahedra."""
+    new = nodes - root.num_nodes
+    if root.sizes[0] > 3:
+        return range(root.num_edges + new, UNLIMITED if new else root.num_edges + 1)
+    has_boundary = (LinkGraph.of(root).shared == 1).any()
     return range(root.num_edges + (new if has_boundary else 2 * new), root.num_edges + 2 * new + 1)
+
+
+def reachable_counts(roots: list[Hypergraph], nodes: int) -> range:
+    counts = [counts_from(root, nodes) for root in roots if root.num_nodes <= nodes] or [range(0)]
+    return range(min(each.start for each in counts), max(each.stop for each in counts))
 
 
 class _Flips(Editor):

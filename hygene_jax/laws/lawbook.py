@@ -12,10 +12,11 @@ from hygene_jax.laws.complexes import shortest_part
 from hygene_jax.laws.flat import PlanarLaw, SurfaceLaw
 from hygene_jax.laws.law import Law
 from hygene_jax.laws.meshes import MeshLaw
+from hygene_jax.laws.solids import SolidLaw
 from hygene_jax.laws.sparse import AcyclicLaw, HubLaw
 
 # In order of precedence: a law is left out if an earlier one needs another kind of coarsening.
-LAWS: list[type[Law]] = [SurfaceLaw, AcyclicLaw, HubLaw, PlanarLaw, MeshLaw, LoopedLaw, ClosedLaw]
+LAWS: list[type[Law]] = [SurfaceLaw, SolidLaw, AcyclicLaw, HubLaw, PlanarLaw, MeshLaw, LoopedLaw, ClosedLaw]
 # The data must have this many hyperedges that could have broken a law.
 _EVIDENCE = 100
 

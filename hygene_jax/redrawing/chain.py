@@ -38,9 +38,9 @@ _FLOOR = 0.005
 
 
 def move_for(census: Census) -> Move | None:
-    """None where there are no cycles: growth alone is then as good, and much quicker."""
+    """None for solids, which no move keeps, and without cycles, where growth alone is as good."""
     laws = [law for law in LAWS if law.name in census.laws]
-    if any(law.bars_cycles for law in laws):
+    if census.births == "solid" or any(law.bars_cycles for law in laws):
         return None
     return flips.MOVE if any(law.births != "off" for law in laws) else members.MOVE
 

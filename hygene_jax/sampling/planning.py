@@ -13,7 +13,7 @@ from hygene_jax.errors import UserError
 from hygene_jax.hierarchy.coarsening import Original
 from hygene_jax.hierarchy.level import NO_CLASS, Level, Seedling, apportioned
 from hygene_jax.hypergraph import Hypergraph
-from hygene_jax.laws.flat import triangle_counts
+from hygene_jax.laws.flat import counts_from
 from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.sampling.outlines import Outline
 
@@ -90,7 +90,7 @@ class Planner:
 
     def _check_topology(self, nodes: int, hyperedges: int) -> None:
         """A closed surface's triangles follow from its nodes and its genus."""
-        counts = [triangle_counts(root, nodes) for root, _ in self._roots if root.num_nodes <= nodes]
+        counts = [counts_from(root, nodes) for root, _ in self._roots if root.num_nodes <= nodes]
         if counts and not any(hyperedges in each for each in counts):
             nearest = min((each[0] for each in counts), key=lambda count: abs(count - hyperedges))
             raise UserError(
@@ -169,7 +169,7 @@ class Planner:
             return Seedling(whole, np.ones(nodes, np.int64), np.ones(1, np.int64)), 1
 
         def nearest(root: Hypergraph) -> int:
-            counts = triangle_counts(root, nodes)
+            counts = counts_from(root, nodes)
             return min(max(edges, counts[0]), counts[-1])
 
         root, budgets = min(

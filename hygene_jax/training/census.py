@@ -13,7 +13,6 @@ from hygene_jax.hierarchy.births import SIZE_BORN
 from hygene_jax.hierarchy.flaws import count_flaws
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.laws.complexes import condensed
-from hygene_jax.laws.flat import SurfaceLaw
 from hygene_jax.laws.lawbook import find_implied, find_laws
 
 
@@ -35,9 +34,9 @@ def take_census(dataset: Dataset, settings: Settings) -> tuple[Census, Survey]:
             census, all_edges=whole.all_edges, implied=implied, whole=whole.limits
         ), survey
     is_uniform = births == "off" or all((each.sizes == SIZE_BORN[births]).all() for each in components)
-    if not is_uniform or (births == "surface" and SurfaceLaw not in laws):
-        raise UserError(f"coarsening.births={births} does not fit this data; auto chooses one that does")
     settings, roots, flawed = settings.with_births(births), [], []
+    if not is_uniform or (settings.coarsening.keeps_topology and not laws):
+        raise UserError(f"coarsening.births={births} does not fit this data; auto chooses one that does")
     survey = BatchMaker(dataset.training_parts(), settings).survey()
     densities = survey.densities
     if births != "off":
@@ -47,7 +46,7 @@ def take_census(dataset: Dataset, settings: Settings) -> tuple[Census, Survey]:
         }
     if births == "triangles":
         flawed = count_flaws(Level.finest([each.merge_repeats()[0] for each in components])).tolist()
-    if births == "surface":
+    if settings.coarsening.keeps_topology:
         level = BatchMaker(dataset._replace(held_out=[], regions={}).training_parts(), settings).roots()
         roots = [
             {

@@ -5,11 +5,12 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
+from jaxtyping import Float
 
 from hygene_jax.attributes import schema
 from hygene_jax.attributes.coding import FEWEST, Code
 from hygene_jax.config.settings import Settings
-from hygene_jax.datasets.census import Census
+from hygene_jax.datasets.census import UNLIMITED, Census
 from hygene_jax.datasets.holdout import Dataset, size_classes
 from hygene_jax.hierarchy.coarsening import Original, coarsen
 from hygene_jax.hierarchy.course import FEWEST_NODES, Course
@@ -17,7 +18,9 @@ from hygene_jax.hierarchy.expansion import MANY_COPIES
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.lawbook import Lawbook
+from hygene_jax.laws.mending import mended
 from hygene_jax.redrawing.chain import Draft, Redrawer, move_for
+from hygene_jax.redrawing.counts import HISTOGRAMS, Tally
 from hygene_jax.redrawing.groups import Groups
 from hygene_jax.redrawing.loads import Loads
 from hygene_jax.redrawing.portraits import (
@@ -37,9 +40,9 @@ _MOST_INCIDENCES = 100_000
 _FEWEST_COARSENINGS = 6
 # Portraits are cheaper, and the more there are, the more varied the samples.
 _MOST_PORTRAYED, _MOST_PORTRAITS = 1_000_000, 512
-# The critic is tried on small components with so many incidences in all. It may shift this share of their
-# degrees, beyond chance.
-_TRIED_INCIDENCES, _LARGEST_DRIFT = 20_000, 0.02
+# The critic is tried on small components with so many incidences in all. It may shift each of their figures
+# by this share of its spread, so many standard errors, and a slight amount.
+_TRIED_INCIDENCES, _LARGEST_DRIFT, _ERRORS, _SLIGHT = 20_000, 0.25, 2.5, 0.001
 # With fewer incidences a critic learns little, and without a portrait would only shuffle a sample.
 _FEWEST_TAUGHT = 1000
 # So many components of like size make a family.
@@ -101,11 +104,19 @@ def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guid
 def _is_steady(redrawer: Redrawer, real: Sequence[Hypergraph], passes: int, rng: np.random.Generator) -> bool:
     """A critic that wears real components down would do so to samples."""
     drafts, level = [Draft(each, np.ones(each.num_edges, np.int64)) for each in real], Level.finest(real)
-    after = Level.finest(
-        [each.hypergraph for each in redrawer.redrawn(drafts, level.final_edges, level.classes, passes, rng)]
+    drafts = redrawer.redrawn(drafts, level.final_edges, level.classes, passes, rng)
+    after = [mended(each.hypergraph, redrawer.book, range(UNLIMITED), rng) for each in drafts]
+    old, new = np.split(_figures(Tally(Level.finest([*real, *after]), rng)), 2)
+    drift, chance = np.abs((new - old).mean(axis=0)), (new - old).std(axis=0) / np.sqrt(len(real))
+    return len(real) < _FAMILY or bool(
+        (drift <= _LARGEST_DRIFT * old.std(axis=0) + _ERRORS * chance + _SLIGHT).all()
     )
-    change = np.abs(np.sort(after.union.degrees) - np.sort(level.union.degrees)).sum()
-    return bool(change / level.union.num_incidences < _LARGEST_DRIFT + level.union.num_nodes**-0.5)
+
+
+def _figures(tally: Tally) -> Float[np.ndarray, "graphs figures"]:
+    """What a portrait would hold steady: the histograms, and the mean clustering."""
+    clustering = np.bincount(tally.level.node_graph, tally.roles.clustering) / tally.level.node_counts
+    return np.column_stack([clustering, *(tally.histograms(name).shares for name in HISTOGRAMS)])
 
 
 def _portraits(

@@ -1,0 +1,145 @@
+"""The law of tetrahedral meshes. The far faces of a node's tetrahedra form a sphere, its *shell*.
+
+At the boundary they form a disc, which a cone to `OUTSIDE` closes. A split must cut the shell along a ring.
+"""
+
+import heapq
+import itertools
+import random
+from collections import defaultdict
+
+import numpy as np
+
+from hygene_jax.datasets.census import Limits
+from hygene_jax.hierarchy.expansion import Expansion, Splits
+from hygene_jax.hierarchy.level import Level
+from hygene_jax.hierarchy.links import LinkGraph
+from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.laws.editing import Edge, Edit, Editor
+from hygene_jax.laws.flat import SurfaceLaw, reachable_counts
+from hygene_jax.laws.law import Law, with_new_stars
+from hygene_jax.laws.rings import OUTSIDE, Split, splits_in
+
+_OWN_SIDE = 0.1
+
+
+class SolidLaw(Law):
+    """Splits keep the topology, so samples have that of the roots that they grow from."""
+
+    name, words, births = "solid", "a solid of tetrahedra", "solid"
+
+    @classmethod
+    def holds(cls, connected: Hypergraph) -> bool:
+        if (connected.sizes != 4).any():
+            return False
+        count, corners = connected.num_nodes, connected.members.reshape(-1, 4)
+        far = np.stack([np.delete(corners, corner, axis=1) for corner in range(4)], axis=1)
+        pairs, members = np.unique(corners[..., None] * count + far, return_inverse=True)
+        shells = Hypergraph(len(pairs), np.arange(0, far.size + 1, 3), members.ravel())
+        if not SurfaceLaw.holds(shells) or shells.component_labels().max() >= count:
+            return False
+        # No other connected surface has the Euler characteristic of a sphere, or with a rim that of a disc.
+        links = LinkGraph.of(shells)
+        discs = len(np.unique(pairs[links.ends[0, links.shared == 1]] // count))
+        return shells.num_nodes - links.ends.shape[1] + shells.num_edges == 2 * count - discs
+
+    def take_back(
+        self, expansion: Expansion, level: Level, splits: Splits, rng: np.random.Generator
+    ) -> tuple[Level, Splits]:
+        """An unlawful split becomes a lawful one that agrees with most of it."""
+        nodes, tetrahedra = [], []
+        for split in splits_in(expansion, level):
+            if (lawful := _recut(split, rng)) != split.drawn:
+                nodes += [split.a, split.b]
+                tetrahedra += sorted(lawful, key=sorted)
+        return with_new_stars(level, splits, nodes, tetrahedra)
+
+    def edge_counts(self, nodes: int, limits: Limits) -> range:
+        return reachable_counts(self.roots, nodes)
+
+    def editor(self, hypergraph: Hypergraph, largest: int) -> Editor:
+        return _Bistellar(hypergraph)
+
+
+def _sides(face: Edge) -> list[Edge]:
+    return [face - {node} for node in sorted(face)]
+
+
+def _recut(split: Split, rng: np.random.Generator) -> set[Edge]:
+    a, b, *_ = split
+    leaning = _leaning(split)
+    faces_on = _faces_on_sides(list(leaning))
+    disc = _best_disc(leaning, faces_on, rng)
+    cut = [face | {a if face in disc else b} for face in leaning]
+    cut += [side | {a, b} for side, (one, other) in faces_on.items() if (one in disc) != (other in disc)]
+    return {each for each in cut if OUTSIDE not in each}
+
+
+def _leaning(split: Split) -> dict[Edge, int]:
+    """For each face of the shell, 1 if it should go to `a` and -1 if to `b`.
+
+    Neighbours part just where a tetrahedron was born between them. That counts for more than their own sides.
+    """
+    a, b, star, drawn = split
+    faces, rim = list(map(Edge, star)), {}
+    places, ties = {face: place for place, face in enumerate(faces)}, _OWN_SIDE * np.eye(len(faces))
+    for side, holders in _faces_on_sides(faces).items():
+        (one, *other), sign = map(places.__getitem__, holders), -1 if side | {a, b} in drawn else 1
+        if other:
+            ties[np.ix_([one, *other], [one, *other])] += [[1, -sign], [-sign, 1]]
+        else:
+            rim[side | {OUTSIDE}] = one, sign
+    own = np.array([(face | {a} in drawn) - (face | {b} in drawn) for face in faces])
+    agreed = np.where(np.linalg.solve(ties, own) > 0, 1, -1).tolist()
+    return dict(zip(faces, agreed, strict=True)) | {
+        face: agreed[one] * sign for face, (one, sign) in rim.items()
+    }
+
+
+def _faces_on_sides(faces: list[Edge]) -> dict[Edge, list[Edge]]:
+    faces_on = defaultdict(list)
+    for face in faces:
+        for side in _sides(face):
+            faces_on[side].append(face)
+    return faces_on
+
+
+def _best_disc(
+    leaning: dict[Edge, int], faces_on: dict[Edge, list[Edge]], rng: np.random.Generator
+) -> set[Edge]:
+    """Grows a disc over the shell, the most willing face first, and takes it at its best.
+
+    If the willing faces form a disc, that is the one: a part of a disc can always be extended within it.
+    """
+    beside = {
+        face: [other for side in _sides(face) for other in faces_on[side] if other != face]
+        for face in leaning
+    }
+    lots = dict(zip(leaning, rng.random(len(leaning)).tolist(), strict=True))
+    seed = max(
+        leaning, key=lambda face: (leaning[face], sum(map(leaning.__getitem__, beside[face])), lots[face])
+    )
+    waiting, disc, corners = [(0, 0.0, seed)], dict[Edge, int](), set[int]()
+    while len(disc) < len(leaning) - 1:
+        *_, face = heapq.heappop(waiting)
+        # A face that touches the disc at one side and again at its far corner would close a ring.
+        if face not in disc and not (face <= corners and sum(each in disc for each in beside[face]) == 1):
+            disc[face] = leaning[face]
+            corners |= face
+            for other in beside[face]:
+                heapq.heappush(waiting, (-leaning[other], lots[other], other))
+    return set(itertools.islice(disc, int(np.cumsum(list(disc.values())).argmax()) + 1))
+
+
+class _Bistellar(Editor):
+    def propose(self, node: int, rng: random.Random) -> Edit | None:
+        """Two tetrahedra on a face become three round a link, or the other way round."""
+        shared = Edge(rng.sample(sorted(rng.choice(list(self.stars[node]))), rng.choice([2, 3])))
+        old = self._holding(shared)
+        rest = Edge().union(*old) - shared
+        if len(old) == len(rest) == 5 - len(shared) and not self._holding(rest):
+            return old, [rest | each for each in _sides(shared)]
+        return None
+
+    def _holding(self, nodes: Edge) -> list[Edge]:
+        return [each for each in self.stars[min(nodes)] if nodes <= each]
