@@ -1,17 +1,21 @@
-"""Trains configs/custom.py, untouched, on three families that played no part in choosing its settings.
+"""Trains configs/custom.py, untouched, on further families, each with a local law of its own.
 
-python -m benchmarks.families [--runs=DIR]
+python -m benchmarks.families [--runs=DIR] [--families=A,B]
 """
 
 import argparse
+import itertools
+from collections.abc import Iterable
 from pathlib import Path
 
+import networkx
 import numpy as np
+from scipy import spatial
 
 import hygene_jax
 from benchmarks import quality, runs
 from hygene_jax import Hypergraph
-from hygene_jax.evaluation import two_sample
+from hygene_jax.evaluation import two_sample, validity
 from hygene_jax.laws.lawbook import find_laws
 
 
@@ -46,7 +50,68 @@ def teams(rng: np.random.Generator) -> Hypergraph:
     return Hypergraph.from_hyperedges(found)
 
 
-FAMILIES = {family.__name__: family for family in (polygon, necklace, teams)}
+def annulus(rng: np.random.Generator) -> Hypergraph:
+    """The Delaunay triangles of 36 points in a ring, without those that span its hole."""
+    while True:
+        points = rng.uniform(0.6, 1, 36) * np.exp(2j * np.pi * rng.random(36))
+        faces = spatial.Delaunay(np.append(points, 0).view(float).reshape(-1, 2)).simplices
+        ring = Hypergraph.from_hyperedges(faces[faces.max(axis=1) < 36].tolist())
+        if ring.num_nodes == 36 and validity.is_surface(ring):
+            return ring
+
+
+def crossword(rng: np.random.Generator) -> Hypergraph:
+    """The words of an 8 by 8 grid with three squares in ten black: the largest connected part."""
+    grid = np.arange(1, 65).reshape(8, 8) * (rng.random((8, 8)) > 0.3)
+    runs_of = (itertools.groupby(line, bool) for line in (*grid.tolist(), *grid.T.tolist()))
+    words = (list(run) for line in runs_of for is_white, run in line if is_white)
+    return largest_part(word for word in words if len(word) > 1)
+
+
+def three_tree(rng: np.random.Generator) -> Hypergraph:
+    """Each of 30 nodes forms a hyperedge with three nodes of an earlier one."""
+    cells = [[0, 1, 2, 3]]
+    for node in range(4, 30):
+        cells.append([*rng.choice(cells[rng.integers(len(cells))], 3, replace=False).tolist(), node])
+    return Hypergraph.from_hyperedges(cells)
+
+
+def closure(rng: np.random.Generator) -> Hypergraph:
+    """30 sets of up to four nodes that lie near each other on a line, with their subsets."""
+    nodes = rng.integers(30, 41)
+    facets = (
+        np.clip(at + rng.integers(-5, 6, rng.integers(2, 5)), 0, nodes) for at in rng.integers(nodes, size=30)
+    )
+    sets = (sorted(set(each.tolist())) for each in facets)
+    return largest_part(
+        part for each in sets for size in (2, 3, 4) for part in itertools.combinations(each, size)
+    )
+
+
+def cliques(rng: np.random.Generator) -> Hypergraph:
+    """The pairs and triples of 36 points in a square that lie within 0.21 of each other."""
+    while True:
+        graph = networkx.random_geometric_graph(36, 0.21, seed=int(rng.integers(2**31)))
+        found = largest_part(each for each in networkx.enumerate_all_cliques(graph) if len(each) in (2, 3))
+        if found.num_nodes >= 20:
+            return found
+
+
+def tetrahedra(rng: np.random.Generator) -> Hypergraph:
+    """The Delaunay tetrahedra of 18 to 25 points in a cube."""
+    return Hypergraph.from_hyperedges(
+        spatial.Delaunay(rng.random((rng.integers(18, 26), 3))).simplices.tolist()
+    )
+
+
+def largest_part(hyperedges: Iterable[Iterable[int]]) -> Hypergraph:
+    parts = Hypergraph.from_hyperedges(hyperedges).merge_repeats()[0].components()
+    return max(parts, key=lambda part: part.num_nodes)
+
+
+UNTOUCHED = annulus, crossword, three_tree
+LOOKED_AT = polygon, necklace, teams, closure, cliques, tetrahedra
+FAMILIES = {family.__name__: family for family in (*UNTOUCHED, *LOOKED_AT)}
 
 
 def row(name: str, folder: Path) -> list:
@@ -67,7 +132,7 @@ def main() -> None:
     parser.add_argument("--families", default=",".join(FAMILIES))
     options = parser.parse_args()
     options.runs.mkdir(parents=True, exist_ok=True)
-    rows = [row(name, options.runs) for name in options.families.split(",")]
+    rows = (row(name, options.runs) for name in options.families.split(","))
     runs.print_table(
         ["family", "laws found", "NodeDeg", "EdgeSize", "Spectral", "classifier", "training"], rows
     )

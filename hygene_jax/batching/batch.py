@@ -258,7 +258,7 @@ def to_batch(
         graphs,
         rows,
         _incidences(expansion, first_siblings),
-        Links(np.ones(links.ends.shape[1], bool), *links.ends, was_outer),
+        Links._make([np.ones_like(was_outer), *links.ends, was_outer]),
         Spans(np.ones(len(links.span_links), bool), links.span_links, *links.spans),
         Triangles(np.ones(links.triangles.shape[1], bool), *links.triangles),
         decision,

@@ -105,7 +105,7 @@ def offered(
     """
     first, pairs = offsets_of(children), np.flatnonzero(children > 1)
     if births == "solid":
-        faces = np.unique(subsets(coarse.members.reshape(-1, 4), 3), axis=0)
+        faces = np.unique(subsets(coarse.of_size(4), 3), axis=0)
         around = np.vstack([np.roll(faces, turn, axis=1) for turn in range(3)]).T
     else:
         ends = LinkGraph.of(coarse).ends if births != "pairs" else np.zeros((2, 0), np.int64)

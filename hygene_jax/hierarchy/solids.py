@@ -12,7 +12,7 @@ Faces = Int[np.ndarray, "faces 3"]
 
 def boundary(mesh: Hypergraph) -> Faces:
     """The faces of only one tetrahedron."""
-    faces = subsets(mesh.members[mesh.sizes[mesh.owners] == 4].reshape(-1, 4), 3)
+    faces = subsets(mesh.of_size(4), 3)
     _, first, uses = np.unique(node_codes(faces).sum(axis=1), return_index=True, return_counts=True)
     return faces[first[uses == 1]]
 
@@ -29,7 +29,7 @@ def keeps_solid(mesh: Hypergraph, links: LinkGraph) -> Bool[np.ndarray, " links"
     The outside counts as one more node, with a tetrahedron on each face of the boundary.
     """
     outer = boundary(mesh)
-    corners = np.vstack([mesh.members.reshape(-1, 4), np.insert(outer, 3, mesh.num_nodes, axis=1)])
+    corners = np.vstack([mesh.of_size(4), np.insert(outer, 3, mesh.num_nodes, axis=1)])
     simplices = [subsets(corners, size) for size in (2, 3, 4)]
     nodes = np.concatenate([each.ravel() for each in simplices])
     rests = [(each.sum(axis=1, keepdims=True) - each).ravel() for each in map(node_codes, simplices)]

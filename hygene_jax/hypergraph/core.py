@@ -112,6 +112,10 @@ class Hypergraph:
         """Each hyperedge as a list of node indices."""
         return rows_of(self.members, self.offsets)
 
+    def of_size(self, size: int) -> Int[np.ndarray, "hyperedges size"]:
+        """The members of each hyperedge that has so many."""
+        return self.members[self.sizes[self.owners] == size].reshape(-1, size)
+
     def with_attributes(self, **fields: Any) -> Hypergraph:
         """With these fields of `Attributes` replaced. A column may be given as a list or an array."""
         counts = {"nodes": self.num_nodes, "edges": self.num_edges, "incidences": self.num_incidences}

@@ -23,7 +23,7 @@ def shortest_part(complexes: Sequence[Hypergraph], implied: Implied) -> Implied:
 
 
 def condensed(whole: Hypergraph, implied: Implied) -> Hypergraph:
-    """Single nodes stay, unless all of them are implied."""
+    """Of a component. Hyperedges of one node stay, unless every node has one."""
     if implied.by == "pairs":
         is_implied = (whole.sizes > 2) | ((whole.sizes == 1) & (implied.smallest == 1 < whole.num_nodes))
     else:
@@ -37,16 +37,12 @@ def completed(part: Hypergraph, implied: Implied) -> Hypergraph:
     layers = list(_cliques(part, implied.largest)) if implied.by == "pairs" else []
     faces = np.zeros((0, implied.largest), np.int64)
     for size in range(implied.largest, implied.smallest, -1):
-        faces = np.unique(subsets(np.vstack([faces, _layer(part, size)]), size - 1), axis=0)
+        faces = np.unique(subsets(np.vstack([faces, part.of_size(size)]), size - 1), axis=0)
         layers.append(faces)
     sizes = np.concatenate([part.sizes, *(np.full(*each.shape) for each in layers)])
     members = np.concatenate([part.members, *(each.ravel() for each in layers)])
     whole = Hypergraph(part.num_nodes, offsets_of(sizes), members).merge_repeats()[0]
     return whole.take_edges(np.argsort(whole.sizes, kind="stable"))
-
-
-def _layer(hypergraph: Hypergraph, size: int) -> Layer:
-    return hypergraph.members[hypergraph.sizes[hypergraph.owners] == size].reshape(-1, size)
 
 
 def _is_of_cliques(whole: Hypergraph, largest: int) -> bool:
@@ -55,7 +51,7 @@ def _is_of_cliques(whole: Hypergraph, largest: int) -> bool:
 
 def _cliques(hypergraph: Hypergraph, largest: int) -> Iterator[Layer]:
     """Of its pairs, by size from three on. Each grows towards busier nodes, so that hubs cost little."""
-    pairs, count = _layer(hypergraph, 2), hypergraph.num_nodes
+    pairs, count = hypergraph.of_size(2), hypergraph.num_nodes
     nodes = np.argsort(np.bincount(pairs.ravel(), minlength=count), kind="stable")
     layer = np.unique(np.sort(np.argsort(nodes)[pairs], axis=1), axis=0)
     (low, high), onward = layer.T, np.bincount(layer[:, 0], minlength=count)

@@ -6,7 +6,7 @@ At the boundary they form a disc, which a cone to `OUTSIDE` closes. A split must
 import heapq
 import itertools
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from hygene_jax.laws.editing import Edge, Edit, Editor
 from hygene_jax.laws.flat import SurfaceLaw, reachable_counts
 from hygene_jax.laws.law import Law, with_new_stars
 from hygene_jax.laws.rings import OUTSIDE, Split, splits_in
-
-_OWN_SIDE = 0.1
 
 
 class SolidLaw(Law):
@@ -66,34 +64,16 @@ def _sides(face: Edge) -> list[Edge]:
 
 
 def _recut(split: Split, rng: np.random.Generator) -> set[Edge]:
-    a, b, *_ = split
-    leaning = _leaning(split)
+    a, b, star, drawn = split
+    leaning = {face: (face | {a} in drawn) - (face | {b} in drawn) for face in map(Edge, star)}
+    for side, (face, *other) in _faces_on_sides(list(leaning)).items():
+        if not other:
+            leaning[side | {OUTSIDE}] = -leaning[face] if side | {a, b} in drawn else leaning[face]
     faces_on = _faces_on_sides(list(leaning))
     disc = _best_disc(leaning, faces_on, rng)
     cut = [face | {a if face in disc else b} for face in leaning]
     cut += [side | {a, b} for side, (one, other) in faces_on.items() if (one in disc) != (other in disc)]
     return {each for each in cut if OUTSIDE not in each}
-
-
-def _leaning(split: Split) -> dict[Edge, int]:
-    """For each face of the shell, 1 if it should go to `a` and -1 if to `b`.
-
-    Neighbours part just where a tetrahedron was born between them. That counts for more than their own sides.
-    """
-    a, b, star, drawn = split
-    faces, rim = list(map(Edge, star)), {}
-    places, ties = {face: place for place, face in enumerate(faces)}, _OWN_SIDE * np.eye(len(faces))
-    for side, holders in _faces_on_sides(faces).items():
-        (one, *other), sign = map(places.__getitem__, holders), -1 if side | {a, b} in drawn else 1
-        if other:
-            ties[np.ix_([one, *other], [one, *other])] += [[1, -sign], [-sign, 1]]
-        else:
-            rim[side | {OUTSIDE}] = one, sign
-    own = np.array([(face | {a} in drawn) - (face | {b} in drawn) for face in faces])
-    agreed = np.where(np.linalg.solve(ties, own) > 0, 1, -1).tolist()
-    return dict(zip(faces, agreed, strict=True)) | {
-        face: agreed[one] * sign for face, (one, sign) in rim.items()
-    }
 
 
 def _faces_on_sides(faces: list[Edge]) -> dict[Edge, list[Edge]]:
@@ -134,12 +114,19 @@ def _best_disc(
 class _Bistellar(Editor):
     def propose(self, node: int, rng: random.Random) -> Edit | None:
         """Two tetrahedra on a face become three round a link, or the other way round."""
-        shared = Edge(rng.sample(sorted(rng.choice(list(self.stars[node]))), rng.choice([2, 3])))
+        cell = rng.choice(self._holding(Edge([node])))
+        shared = Edge(rng.sample(sorted(cell), rng.choice([2, 3])))
         old = self._holding(shared)
         rest = Edge().union(*old) - shared
-        if len(old) == len(rest) == 5 - len(shared) and not self._holding(rest):
-            return old, [rest | each for each in _sides(shared)]
-        return None
+        if len(old) != len(rest) or len(shared | rest) != 5 or self._holding(rest):
+            return None
+        new = [rest | each for each in _sides(shared)]
+        return [each for each in old if OUTSIDE not in each], [each for each in new if OUTSIDE not in each]
 
     def _holding(self, nodes: Edge) -> list[Edge]:
-        return [each for each in self.stars[min(nodes)] if nodes <= each]
+        """Those that close the boundary too."""
+        inner = nodes - {OUTSIDE}
+        cells = [each for each in self.stars[min(inner)] if inner <= each]
+        faces = Counter(each - {corner} for each in cells for corner in each - inner)
+        outer = [face | {OUTSIDE} for face, uses in faces.items() if uses == 1]
+        return outer if OUTSIDE in nodes else cells + outer

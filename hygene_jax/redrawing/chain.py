@@ -11,11 +11,11 @@ from hygene_jax.datasets.census import Census
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.lawbook import LAWS, Lawbook
-from hygene_jax.redrawing import edits, flips, members, regions
+from hygene_jax.redrawing import bipyramids, edits, flips, members, regions
 from hygene_jax.redrawing.critic import Critic
 from hygene_jax.redrawing.feedback import Feedback
 from hygene_jax.redrawing.loads import Loads
-from hygene_jax.redrawing.offers import PRESENT, Move, Offers, Scene, with_members
+from hygene_jax.redrawing.offers import PRESENT, Move, Offers, Scene
 from hygene_jax.redrawing.portraits import FEWEST_INCIDENCES, Portrait, chosen_for, fewest_incidences
 
 # A pass offers pieces in this share of the hyperedges, at first and at last. Changes made together clash.
@@ -38,9 +38,11 @@ _FLOOR = 0.005
 
 
 def move_for(census: Census) -> Move | None:
-    """None for solids, which no move keeps, and without cycles, where growth alone is as good."""
+    """None where there are no cycles: growth alone is then as good, and much quicker."""
+    if census.births == "solid":
+        return bipyramids.MOVE if census.limits.max_copies == 1 else None  # It would lose track of copies.
     laws = [law for law in LAWS if law.name in census.laws]
-    if census.births == "solid" or any(law.bars_cycles for law in laws):
+    if any(law.bars_cycles for law in laws):
         return None
     return flips.MOVE if any(law.births != "off" for law in laws) else members.MOVE
 
@@ -123,20 +125,18 @@ class Redrawer:
     ) -> Iterator[tuple[Level, Int[np.ndarray, " hyperedges"]]]:
         """The level after each pass, and the copies of its hyperedges."""
         copies, is_flat = np.concatenate([each.copies for each in drafts]), self.move.is_flat
-        free = np.concatenate([np.arange(len(each.copies)) >= each.pinned for each in drafts])
+        pinned = np.array([each.pinned for each in drafts])
         cooling = _COOLING * passes / (_LONGER if feedback else 1)
         # Only a portrait could bring the regions back, so without one they stay as they grew.
         as_grown = regions.survey(level, [] if feedback else self.critic.scales[:1], rng).positions
         for done in range(passes):
             if done < _RESIZING * passes and not is_flat:
                 level, origins = edits.replenished(level, self._stays(level), rng)
-                copies, free = (
-                    np.append(each, 1).astype(each.dtype).take(origins, mode="clip")
-                    for each in (copies, free)
-                )
-                if feedback:
-                    sizes = np.where(free, edits.sizes_like(level, feedback.sizes, rng), level.union.sizes)
-                    level = edits.resized(level, sizes, self._stays(level), rng)
+                copies = np.append(copies, 1).take(origins, mode="clip")
+            free = np.arange(len(copies)) >= (level.edge_offsets[:-1] + pinned)[level.edge_graph]
+            if done < _RESIZING * passes and feedback and not is_flat:
+                sizes = np.where(free, edits.sizes_like(level, feedback.sizes, rng), level.union.sizes)
+                level = edits.resized(level, sizes, self._stays(level), rng)
             if done % _PASSES_A_SURVEY == 0:
                 positions = regions.survey(level, self.critic.scales, rng).positions
             if feedback and done % _PASSES_A_READING == 0:
@@ -152,6 +152,7 @@ class Redrawer:
             for each in as_grown.values():
                 log_odds[_leaves_its_region(offers, each)] = -np.inf
             level = self._taken(level, offers, draw(log_odds, rng))
+            copies = np.resize(copies, level.union.num_edges)  # A solid has none, and its count varies.
             yield level, copies
 
     def _stays(self, level: Level) -> Bool[np.ndarray, " nodes"]:
@@ -172,9 +173,12 @@ class Redrawer:
 
     def _taken(self, level: Level, offers: Offers, taken: np.ndarray) -> Level:
         def after(taken: np.ndarray) -> Level:
-            wish = with_members(level.union, offers.take(taken))
+            wish = offers.take(taken)
             if self.move.is_flat:
-                return dataclasses.replace(level, union=wish)
+                graphs = level.node_graph[wish.members[wish.offsets[:-1]]]
+                return dataclasses.replace(
+                    level, union=wish, edge_graph=graphs, edge_budgets=np.ones_like(graphs)
+                )
             return edits.applied(level, wish, level.union.sizes)
 
         new = after(taken)

@@ -69,11 +69,10 @@ class HistogramFeedback:
     def log_odds(self, tally: Tally, offers: Offers) -> LogOdds:
         now = tally.histograms(self._name, self._wanted.shape[1] + 1)
         error = now.shortfall(self._wanted)
-        if self._name == "degrees":
-            # No move changes their sum. A wish for more at every mark would only use up the servo's range.
+        lifts, (pieces, options) = offers.lifts[self._name], offers.log_prior.shape
+        if lifts.keeps_sum:  # A wish for more at every mark would only use up the servo's range.
             weights = now.shares * (1 - now.shares) + _TINY
             error -= np.average(error, axis=1, weights=weights, keepdims=True)
-        lifts, (pieces, options) = offers.lifts[self._name], offers.log_prior.shape
         graphs = tally.level.edge_graph[offers.edge][lifts.option // options]
         gains = at_counts(self._servo.force(error), Counts(lifts.raised, graphs))
         gains = np.bincount(lifts.option, gains, pieces * options).reshape(pieces, options)
@@ -104,6 +103,7 @@ class RegionFeedback:
         self._forces = self._servo.force(error * [_WEIGHTS[scale] for scale in self._scales])
 
     def log_odds(self, tally: Tally, offers: Offers) -> LogOdds:
+        assert offers.squared_lengths
         graphs, total = tally.level.edge_graph[offers.edge], np.zeros(offers.log_prior.shape)
 
         def usual(values: np.ndarray) -> np.ndarray:

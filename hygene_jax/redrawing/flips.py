@@ -8,8 +8,8 @@ from jaxtyping import Bool, Int
 from scipy import sparse
 
 from hygene_jax.hierarchy.links import LinkGraph, kept_apart
-from hygene_jax.hypergraph import node_codes, offsets_of
-from hygene_jax.redrawing.offers import Lifts, Move, Offers, Scene, squared_norms
+from hygene_jax.hypergraph import Hypergraph, node_codes, offsets_of
+from hygene_jax.redrawing.offers import Lifts, Move, Offers, Scene, entries_at, with_members
 
 _SMOOTHINGS = 1, 4, 16, 48  # Rounds.
 # A flip changes four degrees at once.
@@ -41,7 +41,7 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
 
     def link(one: np.ndarray, other: np.ndarray) -> np.ndarray:
         """-1 where there is none."""
-        return (adjacency[one.ravel(), other.ravel()] - 1).reshape(one.shape) if one.size else one
+        return entries_at(adjacency, one, other) - 1
 
     both = both[:, chosen[holders[both]].all(axis=0)]
     quads = np.vstack([links.ends[:, sides[both[0]]], apexes[both]])
@@ -109,22 +109,17 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
         links.ends[:, unoffered], {"curvature": excess + halves, "rim": on_rim}, ends, others
     )
 
-    def take(taken: np.ndarray) -> np.ndarray:
+    def take(taken: np.ndarray) -> Hypergraph:
         members, turns = union.members.copy(), taken > 0
         for side in range(1 if is_graph else 2):
             nodes = far if is_graph else np.vstack([far, near[side]])
             members[union.offsets[holders[both[side, turns]]] + np.arange(len(nodes))[:, None]] = nodes[
                 :, turns
             ]
-        return members
-
-    def squared_lengths(positions: np.ndarray) -> np.ndarray:
-        return squared_norms(positions[ends[..., 0]] - positions[ends[..., 1]])
+        return with_members(union, members)
 
     lifts = {"degrees": Lifts.of_degrees(union, ends)._replace(weight=_DEGREES_WEIGHT)}
-    return Offers(
-        features, np.zeros((len(ends), 2)), ends, holders[both[0]], lifts, None, squared_lengths, take
-    )
+    return Offers(features, np.zeros((len(ends), 2)), ends, holders[both[0]], take, lifts)
 
 
 def _far_features(

@@ -15,7 +15,16 @@ from hygene_jax.hierarchy.links import LARGEST_PAIRED
 from hygene_jax.hypergraph import Hypergraph, offsets_of, ranges
 from hygene_jax.redrawing.counts import BUSIEST
 from hygene_jax.redrawing.neighbours import WORD, Neighbours, size_of
-from hygene_jax.redrawing.offers import PRESENT, Lifts, Move, NewLinks, Offers, Scene, squared_norms
+from hygene_jax.redrawing.offers import (
+    PRESENT,
+    Lifts,
+    Move,
+    NewLinks,
+    Offers,
+    Scene,
+    squared_norms,
+    with_members,
+)
 from hygene_jax.redrawing.regions import directions
 from hygene_jax.redrawing.walks import LOST, Walker
 
@@ -75,10 +84,10 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
     log_prior = -np.log(elsewhere := union.degrees[options] - (options == present))
     log_prior[is_lost | ((is_member | is_repeat) & (options != present))] = -np.inf
 
-    def take(taken: np.ndarray) -> np.ndarray:
+    def take(taken: np.ndarray) -> Hypergraph:
         members = union.members.copy()
         members[places.incidence] = options[np.arange(len(options)), taken]
-        return members
+        return with_members(union, members)
 
     nodes, intersections = options[..., None], np.bitwise_count(overlaps.partners) + 1
     lifts = {
@@ -88,16 +97,8 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
             overlaps.option, intersections, _usual_degrees(scene.level, places)[:, None] ** -0.5, elsewhere
         ),
     }
-    return Offers(
-        features,
-        log_prior,
-        nodes,
-        places.edge,
-        lifts,
-        _new_links(places, linked, common),
-        squared_lengths,
-        take,
-    )
+    new_links = _new_links(places, linked, common)
+    return Offers(features, log_prior, nodes, places.edge, take, lifts, new_links, squared_lengths)
 
 
 MOVE = Move(offers, ("degrees", "pair_degrees", "intersections"), is_flat=False)

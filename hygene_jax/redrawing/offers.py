@@ -1,10 +1,11 @@
 """What a kind of move has to provide."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
+from scipy import sparse
 
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.hypergraph import Hypergraph
@@ -32,11 +33,12 @@ class Lifts(NamedTuple):
     )
     # If the options raise unequally many counts: how many, with those that rise to 1 and are not listed.
     totals: Int[np.ndarray, "pieces options"] | None = None
+    keeps_sum: bool = False  # Whether every option leaves the sum of the counts as it is.
 
     @classmethod
     def of_degrees(cls, hypergraph: Hypergraph, nodes: Int[np.ndarray, "pieces options k"]) -> Lifts:
         raised = hypergraph.degrees[nodes] + (nodes != nodes[:, [PRESENT]])
-        return cls(np.arange(nodes.size) // nodes.shape[2], raised.ravel())
+        return cls(np.arange(nodes.size) // nodes.shape[2], raised.ravel(), keeps_sum=True)
 
 
 class NewLinks(NamedTuple):
@@ -54,18 +56,19 @@ class Offers(NamedTuple):
     log_prior: Float[np.ndarray, "pieces options"]  # Undoes the way they were picked; -inf if impossible.
     nodes: Int[np.ndarray, "pieces options k"]  # Those whose degree an option raises.
     edge: Int[np.ndarray, " pieces"]  # A hyperedge that the piece is part of.
-    lifts: dict[str, Lifts]  # By histogram.
-    new_links: NewLinks | None
+    take: Callable[[Int[np.ndarray, " pieces"]], Hypergraph]  # The hyperedges after these options.
+    # The rest is for portraits.
+    lifts: Mapping[str, Lifts] = {}  # By histogram.
+    new_links: NewLinks | None = None
     # How far apart the nodes lie that each option joins, given their positions.
-    squared_lengths: Callable[[Float[np.ndarray, "nodes dimensions"]], Float[np.ndarray, "pieces options"]]
-    take: Callable[[Int[np.ndarray, " pieces"]], Int[np.ndarray, " incidences"]]  # The members after these.
+    squared_lengths: Callable[[Float[np.ndarray, "nodes dimensions"]], LogOdds] | None = None
 
 
 class Move(NamedTuple):
     # In some of the hyperedges that are marked.
     offers: Callable[[Scene, Bool[np.ndarray, " hyperedges"], np.random.Generator], Offers]
     histograms: tuple[str, ...]  # Those that it can change.
-    # Its pieces keep apart, so that all can change at once; and it keeps the sizes and numbers of hyperedges.
+    # Its pieces keep apart, so that all can change at once; and it keeps the sizes of hyperedges.
     is_flat: bool
 
 
@@ -73,6 +76,11 @@ def squared_norms(
     gaps: Float[np.ndarray, "pieces options dimensions"],
 ) -> Float[np.ndarray, "pieces options"]:
     return np.einsum("pod,pod->po", gaps, gaps)
+
+
+def entries_at(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """SciPy would return a sparse array for no places."""
+    return matrix[rows.ravel(), columns.ravel()].reshape(rows.shape) if rows.size else rows
 
 
 def with_members(hypergraph: Hypergraph, members: Int[np.ndarray, " incidences"]) -> Hypergraph:

@@ -14,8 +14,10 @@ from hygene_jax.hierarchy.course import FEWEST_NODES
 from hygene_jax.hierarchy.level import Level, Seedling
 from hygene_jax.hypergraph import Hypergraph, disjoint_union, in_waves
 from hygene_jax.laws.complexes import condensed
+from hygene_jax.laws.law import Law
 from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.networks.interface import Params
+from hygene_jax.redrawing import flips
 from hygene_jax.redrawing.chain import Draft, Redrawer, move_for
 from hygene_jax.sampling import completion
 from hygene_jax.sampling.finishing import carried_over, finish
@@ -46,7 +48,7 @@ class Sampler:
             portraits = guidance.portraits if settings.steering else ()
             fewest = fewest_nodes_portrayed(self._outlines, move) * guidance.critic.is_steady
             self._redrawer = Redrawer(move, guidance.critic, portraits, self.book, fewest)
-            if portraits and not move.is_flat:  # Flips could not make up for haste.
+            if portraits and move is not flips.MOVE:  # Flips could not make up for haste.
                 self._hurried_from = fewest
 
     def samples(
@@ -75,19 +77,20 @@ class Sampler:
 
     def originals(self, real: Hypergraph) -> list[Original]:
         """Its components, ready to be grown back."""
-        settings = self._grower.settings.coarsening
-        if implied := self._grower.census.implied:
-            real = condensed(real.merge_repeats()[0], implied)
-        originals = [Original.of(each, settings) for each in real.components() if each.num_edges]
-        size, found = SIZE_BORN.get(settings.births), Lawbook.of(self._grower.census).laws
-        laws = [*self.book.laws, *(law for law in found if law.name == settings.births)]
-        if (size and (real.sizes != size).any()) or not all(
-            law.holds(each.hypergraph) for law in laws for each in originals
+        census, settings = self._grower.census, self._grower.settings.coarsening
+        components, found = [each for each in real.components() if each.num_edges], Lawbook.of(census)
+        is_lawful = not found.whole or _keep(components, found.whole.laws)
+        if implied := census.implied:
+            components = [condensed(each.merge_repeats()[0], implied) for each in components]
+        size = SIZE_BORN.get(settings.births)
+        laws = [*self.book.laws, *(law for law in found.laws if law.name == settings.births)]
+        if not (is_lawful and _keep(components, laws)) or (
+            size and any((each.sizes != size).any() for each in components)
         ):
             raise UserError(
                 "this hypergraph does not keep the training set's laws, so the model cannot grow it back"
             )
-        return originals
+        return [Original.of(each, settings) for each in components]
 
     def regrown(
         self, wishes: Sequence[Wish], keep: float, rng: np.random.Generator, progress: Callable[[int], object]
@@ -188,6 +191,10 @@ class Sampler:
             )
             for root, planned in enumerate(roots.final_edges.tolist())
         ]
+
+
+def _keep(components: Sequence[Hypergraph], laws: Sequence[Law]) -> bool:
+    return all(law.holds(each.merge_repeats()[0]) for law in laws for each in components)
 
 
 def _joined(components: Iterator[Hypergraph], wishes: Sequence[Wish]) -> Iterator[Hypergraph]:

@@ -13,7 +13,7 @@ from hygene_jax.hierarchy.level import Level
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.redrawing import chain, critic, edits, members, regions
 from hygene_jax.redrawing.critic import Critic
-from hygene_jax.redrawing.offers import PRESENT, Move, Offers, Scene, with_members
+from hygene_jax.redrawing.offers import PRESENT, Move, Offers, Scene
 
 _PIECES_A_STEP, _STEPS, _BATCH = 40, 2000, 256
 _MOST_OFFERS = 256
@@ -73,7 +73,7 @@ def _examples(
         noisy = real
         for done in range(1, passes + 1):
             offers, level = move.offers(noisy, some(_NOISY_SHARE), rng), noisy.level
-            wish = with_members(level.union, offers.take(chain.draw(offers.log_prior, rng)))
+            wish = offers.take(chain.draw(offers.log_prior, rng))
             level = edits.applied(level, wish, union.sizes)
             noisy = Scene(level, real.copies, regions.survey(level, list(real.positions), rng).positions)
             yield example(noisy, done / passes)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from jaxtyping import Float
+from scipy import special
 
 from hygene_jax.attributes import schema
 from hygene_jax.attributes.coding import FEWEST, Code
@@ -41,8 +42,8 @@ _FEWEST_COARSENINGS = 6
 # Portraits are cheaper, and the more there are, the more varied the samples.
 _MOST_PORTRAYED, _MOST_PORTRAITS = 1_000_000, 512
 # The critic is tried on small components with so many incidences in all. It may shift each of their figures
-# by this share of its spread, so many standard errors, and a slight amount.
-_TRIED_INCIDENCES, _LARGEST_DRIFT, _ERRORS, _SLIGHT = 20_000, 0.25, 2.5, 0.001
+# by this share of its spread, by what chance explains, and by a slight amount.
+_TRIED_INCIDENCES, _LARGEST_DRIFT, _CONFIDENCE, _SLIGHT = 20_000, 0.25, 0.995, 0.001
 # With fewer incidences a critic learns little, and without a portrait would only shuffle a sample.
 _FEWEST_TAUGHT = 1000
 # So many components of like size make a family.
@@ -87,7 +88,7 @@ def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guid
     trial = [components[index].merge_repeats()[0] for index in some(small, _TRIED_INCIDENCES)]
     redrawer = Redrawer(move, learned, (), Lawbook.of(census))
     learned = learned._replace(
-        is_steady=is_enough and (not trial or _is_steady(redrawer, trial, settings.redraws, rng))
+        is_steady=is_enough and (len(trial) < 2 or _is_steady(redrawer, trial, settings.redraws, rng))
     )
     codes = () if move.is_flat else schema.plan(dataset.as_read, settings.data.attributes)[0].codes
     labels, portraits = [each for each in codes if each.part == "nodes" and not each.is_numeric], []
@@ -96,7 +97,9 @@ def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guid
         portraits += _portraits(
             [components[index] for index in chosen], np.take(classes, chosen), labels, move.is_flat, rng
         )
-    if census.flaws:  # No flip crosses a seam, so tones are out of reach, and straining for them leaves hubs.
+    # No flip crosses a seam, so tones are out of reach, and straining for them leaves hubs. Nor are they
+    # of use in a solid, where they do not scale with the nodes.
+    if census.flaws or census.births == "solid":
         portraits = [each._replace(tones=np.zeros(0)) for each in portraits]
     return guidance._replace(critic=learned, portraits=tuple(portraits))
 
@@ -107,10 +110,9 @@ def _is_steady(redrawer: Redrawer, real: Sequence[Hypergraph], passes: int, rng:
     drafts = redrawer.redrawn(drafts, level.final_edges, level.classes, passes, rng)
     after = [mended(each.hypergraph, redrawer.book, range(UNLIMITED), rng) for each in drafts]
     old, new = np.split(_figures(Tally(Level.finest([*real, *after]), rng)), 2)
-    drift, chance = np.abs((new - old).mean(axis=0)), (new - old).std(axis=0) / np.sqrt(len(real))
-    return len(real) < _FAMILY or bool(
-        (drift <= _LARGEST_DRIFT * old.std(axis=0) + _ERRORS * chance + _SLIGHT).all()
-    )
+    drift, chance = np.abs((new - old).mean(axis=0)), (new - old).std(axis=0) / np.sqrt(len(real) - 1)
+    allowed = _LARGEST_DRIFT * old.std(axis=0) + special.stdtrit(len(real) - 1, _CONFIDENCE) * chance
+    return bool((drift <= allowed + _SLIGHT).all())
 
 
 def _figures(tally: Tally) -> Float[np.ndarray, "graphs figures"]:

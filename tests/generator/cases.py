@@ -1,6 +1,7 @@
 """Seeded inputs for the generator's tests."""
 
 import numpy as np
+from scipy import spatial
 
 from hygene_jax.batching.batch import TABLES, join, select_graphs, sizes, to_batch
 from hygene_jax.batching.packing import Shape, batch_at, pack
@@ -80,6 +81,11 @@ def snug(table, spare=0, partners=6):
     )
 
 
+def solid(rng, nodes):
+    """The Delaunay tetrahedra of points in a cube."""
+    return Hypergraph.from_hyperedges(spatial.Delaunay(rng.random((nodes, 3))).simplices.tolist())
+
+
 def flat_cases(seed):
     """For each kind of births, hypergraphs that call for it."""
     rng = np.random.default_rng(seed)
@@ -88,4 +94,9 @@ def flat_cases(seed):
         [*discs[-1].hyperedges(), [0, 1, 30], [0, 1, 31], [2, 9, 17]]
     ).merge_repeats()[0]
     graphs = [Hypergraph.from_hyperedges(LinkGraph.of(each).ends.T.tolist()) for each in discs]
-    return {"surface": [*discs, synthetic.torus(rng, 30)], "triangles": [*discs, folded], "pairs": graphs}
+    return {
+        "surface": [*discs, synthetic.torus(rng, 30)],
+        "triangles": [*discs, folded],
+        "pairs": graphs,
+        "solid": [solid(rng, nodes) for nodes in (4, 9, 16)],
+    }

@@ -41,7 +41,7 @@ def test_expansion_and_refinement_invert_every_coarsening(seed, config):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("births", ["surface", "triangles", "pairs"])
+@pytest.mark.parametrize("births", ["surface", "triangles", "pairs", "solid"])
 def test_births_bring_back_what_coarsening_forgot_and_splits_stay_apart(seed, births):
     found = check_inversion(flat_cases(seed)[births], seed, SMOKE.with_births(births))
     assert any(

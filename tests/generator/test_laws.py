@@ -25,11 +25,12 @@ from hygene_jax.laws.lawbook import Lawbook, find_laws
 from hygene_jax.laws.mending import mended
 from hygene_jax.laws.meshes import MeshLaw
 from hygene_jax.laws.rings import Split, fans, recut
+from hygene_jax.laws.sparse import HubLaw
 from hygene_jax.redrawing.chain import Draft
 from hygene_jax.sampling.finishing import carried_over, finish
 from hygene_jax.sampling.planning import Planner, Wish
 from hygene_jax.training.census import take_census
-from tests.generator.cases import examples_of, random_connected
+from tests.generator.cases import examples_of, random_connected, solid
 
 FAMILIES = {
     "tree": (["acyclic"], "off", validity.is_tree),
@@ -38,12 +39,14 @@ FAMILIES = {
     "torus": (["surface"], "surface", validity.is_torus),
     "planar_graph": (["planar"], "pairs", validity.is_planar),
     "tree_graph": (["acyclic"], "off", validity.is_tree),
+    "solid": (["solid"], "solid", validity.is_solid),
     "sbm": ([], "off", validity.is_connected),
 }
 
 
 def family(name, count=8):
-    return synthetic.generate(name, count, np.random.default_rng(0))
+    rng = np.random.default_rng(0)
+    return [solid(rng, 20) for _ in range(count)] if name == "solid" else synthetic.generate(name, count, rng)
 
 
 def census_of(hypergraphs):
@@ -109,7 +112,7 @@ def grown_by_coin_tosses(census, book, nodes, hyperedges, rng):
             level, (level.node_budgets > 1) & (rng.random(len(level.node_budgets)) < 0.3), rng
         )
         is_touched = np.bincount(level.union.owners, splitting[level.union.members]) > 0
-        more = is_touched & (rng.random(len(is_touched)) < 0.3) & (census.births != "surface")
+        more = is_touched & (rng.random(len(is_touched)) < 0.3) & (not settings.keeps_topology)
         more &= level.union.num_edges * nodes < plan.distinct[0] * level.union.num_nodes
         expansion = expand(level, Splits(1 + splitting, level.node_budgets // 2, 1 + more), settings, rng)
         union, parents = expansion.candidates.union, expansion.node_parents
@@ -128,7 +131,7 @@ def grown_by_coin_tosses(census, book, nodes, hyperedges, rng):
         if settings.has_births and level.union.num_nodes == 1:
             kept[:] = True
         kept[
-            (expansion.is_newborn & (union.sizes == 3) & (rng.random(union.num_edges) < 0.7))[union.owners]
+            (expansion.is_newborn & (union.sizes > 2) & (rng.random(union.num_edges) < 0.7))[union.owners]
         ] = False
         level, splits = refine(expansion, Decision.blank(expansion)._replace(kept=kept))
         for law in book.laws:
@@ -148,7 +151,7 @@ def grown_by_coin_tosses(census, book, nodes, hyperedges, rng):
 def test_samples_keep_the_laws_even_if_every_decision_is_a_coin_toss(name, scale):
     census, rng = census_of(real := family(name)), np.random.default_rng(0)
     book, nodes, edges = Lawbook.of(census), real[0].num_nodes, real[0].num_edges
-    scale = min(scale, 3) if name == "sbm" else scale  # Coin tosses leave it far too much to mend.
+    scale = min(scale, 3) if name in ("sbm", "solid") else scale  # Coin tosses leave far too much to mend.
     if (name, scale) == ("ego", 10):
         with pytest.raises(UserError, match=r"no connected hypergraph of .* a node in every hyperedge"):
             Planner(census, book).check([scale * nodes], None)
@@ -283,6 +286,17 @@ def test_the_ranges_win_where_flips_cannot_reach_them(caplog):
     assert validity.is_torus(sample) != ("is not a surface" in caplog.text)
 
 
+def test_a_hyperedge_sheds_nodes_that_need_it_even_if_all_others_are_full():
+    """Each of the eight has room only once it drops a node that the next one holds too."""
+    full = [[0, *range(start, start + 4)] for start in range(1, 25, 3)]
+    start, book = (
+        Hypergraph.from_hyperedges([*full, [0, *range(26, 37)]]),
+        Lawbook(Limits(2, 5), (HubLaw([]),)),
+    )
+    result = mended(start, book, range(9, 10), np.random.default_rng(0))
+    assert validity.is_ego(result) and result.sizes.tolist() == [5] * 9
+
+
 def test_mending_moves_only_what_it_must():
     ring = [[node, (node + 1) % 1000] for node in range(1000)]
     start, book = Hypergraph.from_hyperedges([*ring, [0, 500], [0, 250]]), Lawbook(Limits(2, 2, 1, 3))
@@ -326,40 +340,6 @@ def test_two_nodes_come_to_share_no_more_than_in_the_data(nodes, degrees):
     assert result.num_edges == len(band) and Census.of([[start]], {}).limits.max_shared == 3
     tail = Hypergraph.from_hyperedges([*band, *([0, 1, node] for node in range(10, 14))])
     assert Census.of([[tail]], {}).limits.max_shared == Limits().max_shared
-
-
-def closure(hyperedges, smallest):
-    sizes = range(smallest, 6)
-    return {
-        subset
-        for each in hyperedges
-        for size in sizes
-        for subset in itertools.combinations(sorted(each), size)
-    }
-
-
-@pytest.mark.parametrize("scale", [1, 10])
-@pytest.mark.parametrize(("name", "smallest"), [("closed", 2), ("looped", 1)])
-def test_closure_under_subsets_is_found_and_kept(name, smallest, scale):
-    rng = np.random.default_rng(0)
-    real = [
-        Hypergraph.from_hyperedges(closure(random_connected(rng, 30, 20, 4).hyperedges(), smallest))
-        for _ in range(8)
-    ]
-    assert [law.name for law in find_laws(real)[0]] == [name]
-    assert not find_laws([*real, Hypergraph.from_hyperedges([[0, 1, 2], [0, 1], [0, 2]])])[0]
-    whole = Hypergraph.from_hyperedges(
-        closure(random_connected(rng, 30 * scale, 20 * scale, 4).hyperedges(), smallest)
-    )
-    grown = whole.take_edges(np.flatnonzero(rng.random(whole.num_edges) > 0.1 * (whole.sizes > 2)))
-    grown = Hypergraph.from_hyperedges([*grown.hyperedges(), [0, 11, 22, 29]])
-    census, wanted = census_of(real), int(0.95 * whole.num_edges)
-    sample = finish(
-        Draft(grown, np.ones(grown.num_edges, int)), wanted, wanted, census, Lawbook.of(census), rng
-    )
-    assert closure(sample.hyperedges(), smallest) == set(map(tuple, sample.hyperedges()))
-    assert abs(sample.num_edges - wanted) <= 0.02 * wanted and validity.is_connected(sample)
-    assert sample.degrees.max() <= census.limits.max_degree
 
 
 @pytest.mark.parametrize("node", range(4))

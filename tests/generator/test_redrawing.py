@@ -65,7 +65,7 @@ def test_a_flip_shows_the_same_two_options_before_and_after(family):
     for seed in range(10):
         offers = offers_of(flips.MOVE, flat, seed)
         turns = 1 * (np.arange(len(offers.edge)) == 0)
-        flipped = with_members(flat, offers.take(turns))
+        flipped = offers.take(turns)
         before, after = (
             offers_of(flips.MOVE, each, seed, flipped.edge_codes != flat.edge_codes)
             for each in (flat, flipped)
@@ -177,11 +177,24 @@ def test_the_critic_learns_a_local_law_and_restores_it():
     assert np.mean(list(map(structure.nesting, redrawn(broken, 48, critic=learned)))) > 0.85
 
 
-@pytest.mark.parametrize("is_steady", [True, False])
-def test_a_critic_that_wears_hubs_down_is_not_used(is_steady, monkeypatch):
-    monkeypatch.setattr(critic, "fit", lambda *_: INDIFFERENT)
+def with_overlaps(hypergraph):
+    """About the same degrees and sizes, with nodes of like number in the same hyperedges."""
     rng = np.random.default_rng(0)
-    real = redrawn([skewed(rng, 40, 40, 1.2, 4) for _ in range(12)], 200 * is_steady)  # No hubs are left.
+    members = hypergraph.members[np.argsort(hypergraph.members + 8 * rng.random(hypergraph.num_incidences))]
+    lists = with_members(hypergraph, members).hyperedges()
+    return max(
+        Hypergraph.from_hyperedges(lists).merge_repeats()[0].components(), key=lambda each: each.num_nodes
+    )
+
+
+@pytest.mark.parametrize("kind", ["as the critic would draw", "hubs", "overlaps"])
+def test_a_critic_that_wears_real_components_down_is_not_used(kind, monkeypatch):
+    monkeypatch.setattr(critic, "fit", lambda *_: INDIFFERENT)
+    rng, is_steady = np.random.default_rng(0), kind == "as the critic would draw"
+    real = redrawn(
+        [skewed(rng, 40, 40, 1.2 * (kind == "hubs"), 4) for _ in range(12)], 200 * (kind != "hubs")
+    )
+    real = list(map(with_overlaps, real)) if kind == "overlaps" else real
     dataset = Dataset([[each] for each in real], [], {})
     learned = learn_guidance(dataset, Census.of(dataset.hypergraphs, {}), Settings())
     learned = Guidance.from_json(learned.to_json()).critic

@@ -11,7 +11,6 @@ from hygene_jax.hierarchy.level import Level
 from hygene_jax.hypergraph import Hypergraph, disjoint_union
 from hygene_jax.redrawing import flips, tones
 from hygene_jax.redrawing.counts import Tally
-from hygene_jax.redrawing.offers import with_members
 from hygene_jax.redrawing.tones import ToneFeedback, Tones
 from tests.generator.redrawing_cases import offers_of, redrawn
 
@@ -36,7 +35,7 @@ def test_a_flip_is_favoured_by_as_much_as_it_moves_a_tone(family):
     feedback = ToneFeedback([before * np.append(1.1, np.ones(tones.COUNT - 1))])
     feedback.survey(level, rng)
     favour = np.diff(feedback.log_odds(Tally(level, rng), offers))[:, 0]
-    rises = [pitches(with_members(flat, offers.take(one)))[0] for one in np.eye(len(favour), dtype=int)]
+    rises = [pitches(offers.take(one))[0] for one in np.eye(len(favour), dtype=int)]
     assert np.corrcoef(favour, rises)[0, 1] > 0.9
 
 
