@@ -38,12 +38,12 @@ ON_FAMILIES = {
 }
 
 
-def network(rng: np.random.Generator) -> Hypergraph:
+def network(rng: np.random.Generator, nodes: int = LARGE) -> Hypergraph:
     """Hyperedges of nodes that mostly lie near each other on a ring."""
-    owners = np.repeat(np.arange(LARGE), 2 + rng.poisson(_MEAN_SIZE - 2, LARGE))
-    members = (owners + _REACH * rng.standard_cauchy(len(owners))).astype(np.int64) % LARGE
-    members[run_starts(owners)] = np.arange(LARGE)
-    return Hypergraph.from_incidences(members, owners, LARGE, LARGE)
+    owners = np.repeat(np.arange(nodes), 2 + rng.poisson(_MEAN_SIZE - 2, nodes))
+    members = (owners + _REACH * rng.standard_cauchy(len(owners))).astype(np.int64) % nodes
+    members[run_starts(owners)] = np.arange(nodes)
+    return Hypergraph.from_incidences(members, owners, nodes, nodes)
 
 
 def write_inputs(rng: np.random.Generator) -> None:

@@ -12,7 +12,7 @@ from hygene_jax.hierarchy.level import Level
 from hygene_jax.hierarchy.links import kept_apart
 from hygene_jax.hierarchy.solids import boundary
 from hygene_jax.hypergraph import Hypergraph, node_codes, offsets_of, subsets
-from hygene_jax.redrawing.offers import PRESENT, Lifts, Move, Offers, Scene, entries_at
+from hygene_jax.redrawing.offers import PRESENT, Cells, Lifts, Move, Offers, Scene, entries_at
 
 _TIPS, _BASE = slice(2), slice(2, None)  # Of a piece's corners.
 # The corners of each filling's tetrahedra.
@@ -24,7 +24,7 @@ _DEGREES_WEIGHT = 0.25
 # Roughly, of a node and round a link. The critic learns sooner from figures near zero.
 _USUAL_NEIGHBOURS, _USUAL_CELLS = 8, 5
 
-Cells = Int[np.ndarray, "cells 4"]
+Tetrahedra = Int[np.ndarray, "cells 4"]
 Corners = Int[np.ndarray, "pieces 5"]
 
 
@@ -59,10 +59,12 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
         level.edge_offsets[graphs],
         take,
         {"degrees": _lifts(union, corners, has_link)},
+        _fillings(corners, has_link, union.num_nodes),
     )
 
 
-MOVE = Move(offers, ("degrees",), is_flat=True)
+# Finding the tones of a larger solid would take longer than growing it.
+MOVE = Move(offers, ("degrees",), is_flat=True, most_nodes_tuned=2000)
 
 
 def _apart(
@@ -80,6 +82,13 @@ def _apart(
     return order[kept_apart(claims[order].T, np.zeros((2, 0), np.int64), claims.max(initial=0) + 1)]
 
 
+def _fillings(corners: Corners, has_link: Bool[np.ndarray, "pieces options"], nodes: int) -> Cells:
+    cells = corners[:, None, _TWO + _THREE].repeat(2, axis=1)
+    is_of_three = np.arange(len(_TWO + _THREE)) >= len(_TWO)
+    exists = (is_of_three == has_link[..., None]) & (cells < nodes).all(axis=3)
+    return Cells(cells * exists[..., None], exists)
+
+
 def _lifts(union: Hypergraph, corners: Corners, has_link: Bool[np.ndarray, "pieces options"]) -> Lifts:
     """The link gives each tip two more tetrahedra. Pieces at the boundary are left to the critic."""
     inner = (corners < union.num_nodes).all(axis=1)
@@ -88,7 +97,9 @@ def _lifts(union: Hypergraph, corners: Corners, has_link: Bool[np.ndarray, "piec
     return Lifts(np.repeat(options, 4), (without[..., None] + [1, 2]).ravel(), _DEGREES_WEIGHT)
 
 
-def _bipyramids(cells: Cells, is_free: Bool[np.ndarray, " cells"]) -> tuple[Corners, np.ndarray, np.ndarray]:
+def _bipyramids(
+    cells: Tetrahedra, is_free: Bool[np.ndarray, " cells"]
+) -> tuple[Corners, np.ndarray, np.ndarray]:
     """Those whose other filling repeats no link or face; three of their cells; and which have the link."""
     links, faces = (node_codes(subsets(cells, size)).sum(axis=1) for size in (2, 3))
     # A cell's subsets, in reverse order, are the complements of its faces and of its links.
@@ -98,10 +109,9 @@ def _bipyramids(cells: Cells, is_free: Bool[np.ndarray, " cells"]) -> tuple[Corn
     is_new = ~np.isin(node_codes(tips).sum(axis=1), links) & (tips[:, 0] != tips[:, 1])
     unlinked, two = np.hstack([tips, subsets(cells, 3)[two[:, 0]]])[is_new], two[is_new] // 4
     rings = np.sort(beyond_link[three].reshape(-1, 6), axis=1)
-    is_new = (rings[:, ::2] == rings[:, 1::2]).all(axis=1) & ~np.isin(
-        node_codes(rings[:, ::2]).sum(axis=1), faces
-    )
-    linked, three = np.hstack([subsets(cells, 2)[three[:, 0]], rings[:, ::2]])[is_new], three[is_new] // 6
+    bases = rings[:, ::2]  # A ring names each of its nodes twice.
+    is_new = (bases == rings[:, 1::2]).all(axis=1) & ~np.isin(node_codes(bases).sum(axis=1), faces)
+    linked, three = np.hstack([subsets(cells, 2)[three[:, 0]], bases])[is_new], three[is_new] // 6
     held = np.vstack([two[:, [0, 1, 1]], three])
     usable = np.flatnonzero(is_free[held].all(axis=1))
     return np.vstack([unlinked, linked])[usable], held[usable], usable >= len(unlinked)
@@ -114,7 +124,9 @@ def _groups(codes: np.ndarray, size: int) -> Int[np.ndarray, "groups size"]:
     return order[offsets_of(counts)[:-1][counts == size, None] + np.arange(size)]
 
 
-def _features(level: Level, cells: Cells, corners: Corners, is_linked: np.ndarray) -> dict[str, np.ndarray]:
+def _features(
+    level: Level, cells: Tetrahedra, corners: Corners, is_linked: np.ndarray
+) -> dict[str, np.ndarray]:
     """As if two tetrahedra filled each piece."""
     nodes, sides = level.union.num_nodes, subsets(cells, 2).T
     count, linked = nodes + level.num_graphs, is_linked[:, None]
@@ -141,9 +153,8 @@ def _features(level: Level, cells: Cells, corners: Corners, is_linked: np.ndarra
         features[f"corner_{k}_is_outside"] = ~inside[:, k]
         for j in range(max(k + 1, 2), 5):
             # The tips' link would add a cell at each link to a tip, and take one from each of the base.
-            cells_on = entries_at(valences, corners[:, k], corners[:, j]) + is_linked * (
-                -1 if is_tip[k] else 1
-            )
+            cells_on = entries_at(valences, corners[:, k], corners[:, j])
+            cells_on = cells_on - is_linked if is_tip[k] else cells_on + is_linked
             features[f"link_{k}{j}_cells"] = np.log(cells_on / _USUAL_CELLS) * 2
             features[f"link_{k}{j}_has_fewest"] = cells_on == (3 if is_tip[k] else 4)
     common = adjacency[corners[:, 0]].multiply(adjacency[corners[:, 1]]).sum(axis=1)

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from hygene_jax.hierarchy.links import LinkGraph, kept_apart
 from hygene_jax.hypergraph import Hypergraph, node_codes, offsets_of
-from hygene_jax.redrawing.offers import Lifts, Move, Offers, Scene, entries_at, with_members
+from hygene_jax.redrawing.offers import Cells, Lifts, Move, Offers, Scene, entries_at, with_members
 
 _SMOOTHINGS = 1, 4, 16, 48  # Rounds.
 # A flip changes four degrees at once.
@@ -119,7 +119,9 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
         return with_members(union, members)
 
     lifts = {"degrees": Lifts.of_degrees(union, ends)._replace(weight=_DEGREES_WEIGHT)}
-    return Offers(features, np.zeros((len(ends), 2)), ends, holders[both[0]], take, lifts)
+    # A diagonal is one edge of a graph, or a side of two triangles.
+    cells = Cells(ends[:, :, None], np.ones((len(ends), 2, 1), bool), 1 if is_graph else 4 / 3)
+    return Offers(features, np.zeros((len(ends), 2)), ends, holders[both[0]], take, lifts, cells)
 
 
 def _far_features(
@@ -158,4 +160,4 @@ def _faces(links: LinkGraph, count: int) -> Int[np.ndarray, "3 faces"]:
     return links.triangles[:, ~encloses]
 
 
-MOVE = Move(offers, ("degrees",), is_flat=True)
+MOVE = Move(offers, ("degrees",), is_flat=True, most_nodes_tuned=np.inf)

@@ -98,7 +98,7 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
         ),
     }
     new_links = _new_links(places, linked, common)
-    return Offers(features, log_prior, nodes, places.edge, take, lifts, new_links, squared_lengths)
+    return Offers(features, log_prior, nodes, places.edge, take, lifts, None, new_links, squared_lengths)
 
 
 MOVE = Move(offers, ("degrees", "pair_degrees", "intersections"), is_flat=False)

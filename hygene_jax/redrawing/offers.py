@@ -49,6 +49,14 @@ class NewLinks(NamedTuple):
     common: Float[np.ndarray, "pieces options some"]  # The triangles that it closes.
 
 
+class Cells(NamedTuple):
+    """The groups of nodes that an option ties together."""
+
+    nodes: Int[np.ndarray, "pieces options cells corners"]
+    exists: Bool[np.ndarray, "pieces options cells"]
+    stiffness: float = 1.0  # Beside that of one hyperedge.
+
+
 class Offers(NamedTuple):
     """Options for some pieces of a hypergraph. No feature of its neighbours may tell the present one."""
 
@@ -59,6 +67,7 @@ class Offers(NamedTuple):
     take: Callable[[Int[np.ndarray, " pieces"]], Hypergraph]  # The hyperedges after these options.
     # The rest is for portraits.
     lifts: Mapping[str, Lifts] = {}  # By histogram.
+    cells: Cells | None = None  # If it is flat. If not, the next two.
     new_links: NewLinks | None = None
     # How far apart the nodes lie that each option joins, given their positions.
     squared_lengths: Callable[[Float[np.ndarray, "nodes dimensions"]], LogOdds] | None = None
@@ -70,6 +79,7 @@ class Move(NamedTuple):
     histograms: tuple[str, ...]  # Those that it can change.
     # Its pieces keep apart, so that all can change at once; and it keeps the sizes of hyperedges.
     is_flat: bool
+    most_nodes_tuned: float = 0  # Of a hypergraph whose tones it follows.
 
 
 def squared_norms(

@@ -52,7 +52,7 @@ def _lowest(laplacian: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
 
 
 class ToneFeedback:
-    """Where a tone is too low, a diagonal gains by crossing the slope of its mode; and conversely."""
+    """Where a tone is too low, an option gains by crossing the slope of its mode; and conversely."""
 
     def __init__(self, wanted: Sequence[np.ndarray]) -> None:
         self._wanted, self._servo = np.array(wanted), Servo("tones")
@@ -63,9 +63,12 @@ class ToneFeedback:
         self._forces = self._servo.force(np.log(self._wanted / self._now.pitches))
 
     def log_odds(self, tally: Tally, offers: Offers) -> LogOdds:
-        level, (one, other) = tally.level, np.moveaxis(self._now.modes[offers.nodes], 2, 0)
-        graphs, weight = level.edge_graph[offers.edge], 1 - 1 / level.union.sizes.max()
+        assert offers.cells
+        level, (nodes, exists, stiffness) = tally.level, offers.cells
+        graphs, modes = level.edge_graph[offers.edge], self._now.modes[nodes] * exists[..., None, None]
         eigenvalues = (self._now.pitches / level.node_counts[:, None])[graphs, None]
-        # To first order, the nodes times the change that the link makes to each tone's logarithm.
-        rises = weight * (one - other) ** 2 / eigenvalues - one**2 - other**2
+        squares = np.einsum("pockt,pockt->pot", modes, modes)
+        stretch = squares - (modes.sum(axis=3) ** 2).sum(axis=2) / nodes.shape[3]
+        # To first order, the nodes times the change that the cells make to each tone's logarithm.
+        rises = stiffness * stretch / eigenvalues - squares
         return np.einsum("pot,pt->po", rises, self._forces[graphs])

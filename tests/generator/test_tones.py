@@ -9,9 +9,10 @@ from hygene_jax.datasets import synthetic
 from hygene_jax.evaluation import validity
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.hypergraph import Hypergraph, disjoint_union
-from hygene_jax.redrawing import flips, tones
+from hygene_jax.redrawing import bipyramids, flips, tones
 from hygene_jax.redrawing.counts import Tally
 from hygene_jax.redrawing.tones import ToneFeedback, Tones
+from tests.generator.cases import solid
 from tests.generator.redrawing_cases import offers_of, redrawn
 
 
@@ -27,11 +28,12 @@ def test_the_tones_of_a_graph_are_those_of_its_normalised_laplacian():
         np.testing.assert_allclose(found, spectrum[1 : tones.COUNT + 1] / 2 * graph.num_nodes, rtol=1e-3)
 
 
-@pytest.mark.parametrize("family", ["delaunay", "planar_graph"])
+@pytest.mark.parametrize("family", ["delaunay", "planar_graph", "solid"])
 def test_a_flip_is_favoured_by_as_much_as_it_moves_a_tone(family):
     rng = np.random.default_rng(0)
-    flat = synthetic.GENERATORS[family](rng, 150)
-    level, offers, before = Level.finest([flat]), offers_of(flips.MOVE, flat, 0), pitches(flat)
+    make, move = (solid, bipyramids.MOVE) if family == "solid" else (synthetic.GENERATORS[family], flips.MOVE)
+    flat = make(rng, 60 if family == "solid" else 150)
+    level, offers, before = Level.finest([flat]), offers_of(move, flat, 0), pitches(flat)
     feedback = ToneFeedback([before * np.append(1.1, np.ones(tones.COUNT - 1))])
     feedback.survey(level, rng)
     favour = np.diff(feedback.log_odds(Tally(level, rng), offers))[:, 0]
