@@ -51,7 +51,7 @@ def teams(rng: np.random.Generator) -> Hypergraph:
 
 
 def annulus(rng: np.random.Generator) -> Hypergraph:
-    """The Delaunay triangles of 36 points in a ring, without those that span its hole."""
+    """Delaunay triangles of 36 points in a ring, without those that span its hole, which may cut it open."""
     while True:
         points = rng.uniform(0.6, 1, 36) * np.exp(2j * np.pi * rng.random(36))
         faces = spatial.Delaunay(np.append(points, 0).view(float).reshape(-1, 2)).simplices

@@ -5,7 +5,7 @@ import functools
 import hashlib
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -18,7 +18,7 @@ from hygene_jax.attributes.coding import HIDDEN
 from hygene_jax.attributes.denoising import Denoising
 from hygene_jax.attributes.frames import Piece
 from hygene_jax.attributes.hiding import Hiding
-from hygene_jax.attributes.revealing import reveal
+from hygene_jax.attributes.revealing import reveal, usual_guesses
 from hygene_jax.attributes.schema import AttributeSchema, plan
 from hygene_jax.attributes.space import points_of
 from hygene_jax.config.settings import Settings
@@ -60,14 +60,18 @@ class Annotator:
             raise UserError(f"this model has no class {graph_class!r}; {known}")
         pieces = [self._piece(each, graph_class, rng) for each in structures]
         groups, done = frames.grouped(pieces, frames.LARGEST_PIECE), []
-        with progress_bar("drawing attributes", len(pieces), "hypergraph") as bar:
-            for group in groups:
+        rounds = 1 + sum(usual_guesses(code) for code in self._schema.codes if code.count > 1)
+        with progress_bar("drawing attributes", len(groups) * rounds, "round") as bar:
+            for number, group in enumerate(groups, 1):
                 if self._schema.space:
                     group = self._tasks[_PLACES].place(self._weights[_PLACES], group, rng)
-                done += (
-                    self._with_columns(group, rng) if self._schema.codes else [p.hypergraph for p in group]
-                )
-                bar.update(len(group))
+                if self._schema.codes:
+                    done += self._with_columns(
+                        group, rng, lambda last=number * rounds - 1: bar.update(bar.n < last)
+                    )
+                else:
+                    done += [piece.hypergraph for piece in group]
+                bar.update(number * rounds - bar.n)
         return done
 
     def export(self, target: epath.PathLike) -> None:
@@ -84,7 +88,9 @@ class Annotator:
             structure.with_attributes(class_name=name or learnt), self._schema.class_index(learnt)
         )
 
-    def _with_columns(self, pieces: Sequence[Piece], rng: np.random.Generator) -> list[Hypergraph]:
+    def _with_columns(
+        self, pieces: Sequence[Piece], rng: np.random.Generator, tick: Callable[..., object]
+    ) -> list[Hypergraph]:
         codes, hypergraphs = self._schema.codes, [piece.hypergraph for piece in pieces]
         frame = frames.frame_of(pieces, frames.shape_of([pieces]))
         shown = [
@@ -93,6 +99,7 @@ class Annotator:
         on_device = jax.device_put(frame)
 
         def guess(index: int, classes: np.ndarray) -> np.ndarray:
+            tick()
             key, in_view = _key(index), [*shown[:index], classes, *shown[index + 1 :]]
             return np.asarray(self._tasks[key].logits(self._weights[key], on_device, in_view))
 

@@ -27,6 +27,11 @@ _MOST_REGROUPINGS, _UNEVEN = 8, 0.4
 _STRONGEST_STEER, _STEER_ROUNDS = 3.0, 6
 
 
+def usual_guesses(code: Code) -> int:
+    """About how often `reveal` calls the network for a large hypergraph. Growth counts as three sweeps."""
+    return _PARTS * (4 + (0 if code.is_numeric else _SWEEPS))
+
+
 def reveal(
     guess: Guess,
     code: Code,

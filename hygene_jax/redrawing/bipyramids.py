@@ -63,8 +63,7 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
     )
 
 
-# Finding the tones of a larger solid would take longer than growing it.
-MOVE = Move(offers, ("degrees",), is_flat=True, most_nodes_tuned=2000)
+MOVE = Move(offers, ("degrees",), is_flat=True)
 
 
 def _apart(

@@ -40,7 +40,7 @@ class Feedback:
         self._shapes: list[ToneFeedback | RegionFeedback] = []
         if not move.is_flat:
             self._shapes.append(RegionFeedback(portraits, level))
-        elif all(len(each.tones) for each in portraits) and level.node_counts.max() <= move.most_nodes_tuned:
+        elif len(portraits[0].tones):
             self._shapes.append(ToneFeedback([each.tones for each in portraits]))
         self._parts: list[_Part] = [*self._shapes]
         self._parts += [HistogramFeedback(portraits, name) for name in move.histograms]

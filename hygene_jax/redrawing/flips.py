@@ -160,4 +160,4 @@ def _faces(links: LinkGraph, count: int) -> Int[np.ndarray, "3 faces"]:
     return links.triangles[:, ~encloses]
 
 
-MOVE = Move(offers, ("degrees",), is_flat=True, most_nodes_tuned=np.inf)
+MOVE = Move(offers, ("degrees",), is_flat=True)

@@ -79,7 +79,6 @@ class Move(NamedTuple):
     histograms: tuple[str, ...]  # Those that it can change.
     # Its pieces keep apart, so that all can change at once; and it keeps the sizes of hyperedges.
     is_flat: bool
-    most_nodes_tuned: float = 0  # Of a hypergraph whose tones it follows.
 
 
 def squared_norms(

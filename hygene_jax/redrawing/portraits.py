@@ -11,7 +11,6 @@ from hygene_jax.redrawing import regions
 from hygene_jax.redrawing.counts import HISTOGRAMS, NodeRoles, Tally
 from hygene_jax.redrawing.groups import Groups
 from hygene_jax.redrawing.loads import Loads
-from hygene_jax.redrawing.offers import Move
 from hygene_jax.redrawing.tones import Tones
 
 # The histograms of a smaller component are mostly chance. Pursuing them only drowns the critic.
@@ -76,14 +75,14 @@ class Portrait(NamedTuple):
         return cls(**value | arrays)
 
 
-def portraits_of(level: Level, rng: np.random.Generator, move: Move) -> list[Portrait]:
+def portraits_of(level: Level, rng: np.random.Generator, is_flat: bool = False) -> list[Portrait]:
     tally = Tally(level, rng)
     shares = {name: tally.histograms(name).shares for name in HISTOGRAMS}
     roles = np.stack(tally.roles, axis=1)[np.lexsort([*reversed(tally.roles), level.node_graph])]
     traces = tones = np.zeros((level.num_graphs, 0))
-    if level.node_counts.max() <= move.most_nodes_tuned:
+    if is_flat:
         tones = Tones.of(level).pitches
-    if not move.is_flat:
+    else:
         surveys = (regions.survey(level, regions.SCALES, rng, by_size=True) for _ in range(_SURVEYS))
         traces = np.mean([each.traces for each in surveys], axis=0)
     return [

@@ -24,7 +24,6 @@ from hygene_jax.redrawing.chain import Draft, Redrawer, move_for
 from hygene_jax.redrawing.counts import HISTOGRAMS, Tally
 from hygene_jax.redrawing.groups import Groups
 from hygene_jax.redrawing.loads import Loads
-from hygene_jax.redrawing.offers import Move
 from hygene_jax.redrawing.portraits import (
     FEWEST_IF_ALONE,
     FEWEST_INCIDENCES,
@@ -91,15 +90,15 @@ def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guid
     learned = learned._replace(
         is_steady=is_enough and (len(trial) < 2 or _is_steady(redrawer, trial, settings.redraws, rng))
     )
-    if census.flaws:  # No flip crosses a seam, so tones are out of reach, and straining for them leaves hubs.
-        move = move._replace(most_nodes_tuned=0)
     codes = () if move.is_flat else schema.plan(dataset.as_read, settings.data.attributes)[0].codes
     labels, portraits = [each for each in codes if each.part == "nodes" and not each.is_numeric], []
     for alike in by_size:
         chosen = some(alike, _MOST_PORTRAYED // len(by_size))[:_MOST_PORTRAITS]
         portraits += _portraits(
-            [components[index] for index in chosen], np.take(classes, chosen), labels, move, rng
+            [components[index] for index in chosen], np.take(classes, chosen), labels, move.is_flat, rng
         )
+    if census.flaws:  # No flip crosses a seam, so tones are out of reach, and straining for them leaves hubs.
+        portraits = [each._replace(tones=np.zeros(0)) for each in portraits]
     return guidance._replace(critic=learned, portraits=tuple(portraits))
 
 
@@ -124,16 +123,16 @@ def _portraits(
     components: Sequence[Hypergraph],
     classes: np.ndarray,
     labels: Sequence[Code],
-    move: Move,
+    is_flat: bool,
     rng: np.random.Generator,
 ) -> list[Portrait]:
     """Of those that are large enough, among components of like size. Any flat one has a shape to show."""
     distinct, copies = zip(*(each.merge_repeats() for each in components), strict=True)
-    fewest = 0 if move.is_flat else FEWEST_INCIDENCES if len(components) >= _FAMILY else FEWEST_IF_ALONE
+    fewest = 0 if is_flat else FEWEST_INCIDENCES if len(components) >= _FAMILY else FEWEST_IF_ALONE
     is_large = np.array([each.num_incidences >= fewest for each in distinct])
     if not (large := list(itertools.compress(distinct, is_large))):
         return []
-    plain = portraits_of(dataclasses.replace(Level.finest(large), classes=classes[is_large]), rng, move)
+    plain = portraits_of(dataclasses.replace(Level.finest(large), classes=classes[is_large]), rng, is_flat)
     return [
         portrait._replace(
             groups=_groups(each, labels),

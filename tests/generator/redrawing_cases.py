@@ -29,7 +29,7 @@ def offers_of(move, hypergraph, seed, chosen=None):
 
 def redrawn(hypergraphs, passes, real=None, book=None, critic=INDIFFERENT, move=members.MOVE, pinned=0):
     rng = np.random.default_rng(0)
-    taken = Guidance(portraits=tuple(portraits_of(Level.finest(real), rng, move)) if real else ())
+    taken = Guidance(portraits=tuple(portraits_of(Level.finest(real), rng, move.is_flat)) if real else ())
     drafts = [Draft(each, np.ones(each.num_edges, int), pinned) for each in hypergraphs]
     planned = np.array([(real[0] if real else each).num_edges for each in hypergraphs])
     redrawer = Redrawer(move, critic, Guidance.from_json(taken.to_json()).portraits, book or Lawbook())

@@ -15,7 +15,6 @@ from hygene_jax.hierarchy.coarsening import Original, coarsen
 from hygene_jax.hierarchy.level import NO_CLASS, Level
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.lawbook import Lawbook
-from hygene_jax.redrawing import members
 from hygene_jax.redrawing.portraits import portraits_of
 from hygene_jax.sampling.guidance import Guidance
 from hygene_jax.sampling.outlines import outlined, outlines_of
@@ -101,7 +100,7 @@ def test_growth_is_hurried_only_where_a_portrait_will_make_up_for_it(
     rng, grower = np.random.default_rng(0), mock.Mock()
     real = skewed(rng, 300, 300, 0, 4)
     grower.census, grower.grow.side_effect = Census.of([[real]], {}), InterruptedError
-    portraits = tuple(portraits_of(Level.finest([real]), rng, members.MOVE))
+    portraits = tuple(portraits_of(Level.finest([real]), rng))
     guidance = Guidance((), INDIFFERENT, portraits, outlines * is_family)
     with pytest.raises(InterruptedError):
         next(Sampler(grower, None, guidance, Settings(**changes)).samples([Wish([300])], rng))

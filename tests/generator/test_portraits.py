@@ -63,7 +63,7 @@ def test_a_sample_gets_a_portrait_of_its_class_size_and_density():
         dataclasses.replace(Level.finest([skewed(rng, *each, 0, 4) for each in shapes]), classes=classes)
         for _ in range(2)
     )
-    portraits = portraits_of(real, rng, members.MOVE)
+    portraits = portraits_of(real, rng)
     assert list(map(id, chosen_for(drafts, portraits, rng))) == list(map(id, portraits))
 
 
@@ -124,7 +124,7 @@ def test_intersections_that_are_out_of_reach_make_no_hubs():
 def test_degrees_that_are_all_out_of_reach_leave_the_servo_its_range():
     """Every degree should be two higher. A servo that wished for that alone would favour no flip."""
     rng, torus = np.random.default_rng(0), family("torus", 1)[0]
-    level, [portrait] = Level.finest([torus]), portraits_of(Level.finest([torus]), rng, flips.MOVE)
+    level, [portrait] = Level.finest([torus]), portraits_of(Level.finest([torus]), rng, is_flat=True)
     more = portrait._replace(histograms={"degrees": np.append([1, 1], portrait.histograms["degrees"])})
     offers = offers_of(flips.MOVE, torus, 0)
     feedback = HistogramFeedback([more], "degrees")
