@@ -65,7 +65,10 @@ class Validator:
         validated = [dataset.hypergraphs[index] for index in dataset.validated]
         self._wanted = representatives(validated, self._settings.train.validation_samples)
         class_of = dict(zip(map(id, dataset.hypergraphs), dataset.class_of, strict=True))
-        self._wishes = [Wish(self._sizes(each), class_of[id(each)]) for each in self._wanted]
+        book, is_trial = Lawbook.of(grower.census), bool(self._settings.train.trial_steps)
+        self._wishes = [
+            Wish(sampled_sizes(each, book, is_trial), class_of[id(each)]) for each in self._wanted
+        ]
         self._reference = _joined(self._wanted[: len(validated)])
         self._loss_is_ready = self._sampler_is_ready = Future[Any]()
         self._loss_is_ready.set_result(None)
@@ -123,14 +126,6 @@ class Validator:
         logger.info("%s holds %s", workdir.path, ", ".join(names))
         return comparison.verdict(comparison.compare(*sets, repeats=repeats, quick=True))
 
-    def _sizes(self, components: Components) -> list[int]:
-        """In a trial, a large sample would take many times as long as the training."""
-        most = _NODES_IN_A_TRIAL if self._settings.train.trial_steps else UNLIMITED
-        book = Lawbook.of(self._grower.census)
-        return [
-            next(filter(book.edge_counts, range(most, each.num_nodes)), each.num_nodes) for each in components
-        ]
-
     def _prepare_results(self, params: Params) -> None:
         self._grower.prepare(params, self.example)
         for name in _SLOW_IMPORTS:
@@ -181,6 +176,14 @@ def representatives(hypergraphs: Sequence[Components], most: int) -> list[Compon
     if (count := min(count, most)) >= len(ranked):
         return list(itertools.islice(itertools.cycle(ranked), count))
     return [ranked[index] for index in np.linspace(0, len(ranked) - 1, count).round().astype(int)]
+
+
+def sampled_sizes(components: Components, book: Lawbook, is_trial: bool) -> list[int]:
+    """In a trial, a large sample would take many times as long as the training."""
+    most = _NODES_IN_A_TRIAL if is_trial else UNLIMITED
+    return [
+        next(filter(book.edge_counts, range(most, each.num_nodes)), each.num_nodes) for each in components
+    ]
 
 
 def _incidences(components: Components) -> int:

@@ -12,6 +12,7 @@ from hygene_jax.config.settings import DataSettings, Settings, TrainSettings
 from hygene_jax.errors import UserError
 from hygene_jax.evaluation.attributes import score
 from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.runtime.progress import Bar
 from hygene_jax.workdir import Workdir, locate
 from tests.attributes.examples import bare, disc, school
 
@@ -49,6 +50,13 @@ def test_labels_follow_the_communities_at_ten_times_the_size(trained):
     assert scores.properties["node.label.within"] > 0.8  # By chance, 0.16.
     assert scores.distances["node.label.shares"] < 0.1
     assert list(sample.attributes.nodes) == ["label"]
+
+
+def test_one_large_hypergraph_shows_how_far_along_it_is(trained, monkeypatch):
+    rng, shares, update = np.random.default_rng(1), [], Bar.update
+    monkeypatch.setattr(Bar, "update", lambda bar, n: (update(bar, n), shares.append(bar.n / bar.total)))
+    trained[2].annotate([bare(school(rng, groups=30))], rng)
+    assert shares[-1] == 1 and 0 <= np.diff([0, *shares]).min() <= np.diff([0, *shares]).max() < 0.3
 
 
 def test_gaps_are_filled_and_given_values_kept(trained):

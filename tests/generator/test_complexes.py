@@ -146,8 +146,10 @@ def test_a_model_of_complexes_resumes_and_gives_complexes_however_it_is_asked(tm
     samples = hygene_jax.read(tmp_path / "samples.jsonl")
     for wishes in ({}, {"laws": False}, {"keep": 0.5}, {"hyperedges": real[0].num_edges}):
         samples += generator.sample(2, like=real[0], **wishes)
-    small = [each.take_edges(np.flatnonzero(each.sizes <= 4)) for each in samples]
-    assert all(sets_of(closure(each, 1)) == sets_of(each) for each in small)
+    for sets in map(sets_of, samples):  # With the laws off, a hyperedge may outgrow the data's.
+        assert all(
+            sets >= set(itertools.combinations(each, len(each) - 1)) for each in sets if 1 < len(each) <= 4
+        )
     for wishes, cause in (({"around": [[0, 1]]}, "simplicial"), ({"like": [[0, 1, 2]], "keep": 0.5}, "laws")):
         with pytest.raises(hygene_jax.UserError, match=cause):
             generator.sample(1, **wishes)

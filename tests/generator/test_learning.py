@@ -9,11 +9,14 @@ from scipy.stats import ks_2samp
 
 import hygene_jax
 from hygene_jax.config.settings import TrainSettings
+from hygene_jax.datasets.census import Limits
 from hygene_jax.datasets.holdout import hold_out
 from hygene_jax.evaluation.isomorphism import are_isomorphic
 from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.laws.lawbook import Lawbook
+from hygene_jax.laws.sparse import AcyclicLaw
 from hygene_jax.training.schedule import Schedule
-from hygene_jax.training.validation import representatives
+from hygene_jax.training.validation import representatives, sampled_sizes
 from tests.generator.cases import random_connected
 
 QUICK = {"batch.size": 1024, "batch.max_size": 1024, "train.validation_samples": 1}
@@ -115,6 +118,13 @@ def test_the_held_out_part_of_unequal_hypergraphs_has_both_kinds():
     validated = representatives([dataset.hypergraphs[index] for index in dataset.validated], 32)
     assert {each[0].num_nodes for each in validated} == {2, 3, 3000}
     assert 3000 in [part.hypergraph.num_nodes for part in dataset.training_parts()]
+
+
+def test_a_trial_samples_large_components_at_the_first_lawful_size_from_a_thousand():
+    components = [each for [each] in paths([31, 5001])]
+    chains_of_triples = Lawbook(Limits(3, 3), (AcyclicLaw([]),))
+    assert sampled_sizes(components, chains_of_triples, is_trial=True) == [31, 1001]
+    assert sampled_sizes(components, chains_of_triples, is_trial=False) == [31, 5001]
 
 
 def length_of(loss_at, incidences=0, **settings):

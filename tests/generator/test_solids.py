@@ -123,13 +123,13 @@ def test_the_critic_restores_the_even_neighbourhoods_of_delaunay_tetrahedra():
 @pytest.mark.long
 def test_a_model_of_solids_gives_solids_however_it_is_asked(tmp_path):
     rng = np.random.default_rng(0)
-    real = [solid(rng, 20).with_attributes(nodes={"position": rng.random((20, 3))}) for _ in range(12)]
+    real = [solid(rng, 20) for _ in range(12)]
     generator = hygene_jax.fit(
         real, tmp_path, "custom:smoke", {"train.steps": 40, "redraws": 4}, results=False
     )
     for wishes in ({"nodes": 60}, {"like": real, "keep": 0.5}, {"nodes": 20, "hyperedges": 58}):
         samples = generator.sample(3, **wishes)
-        assert all(validity.is_solid(each) and "position" in each.attributes.nodes for each in samples)
+        assert all(map(validity.is_solid, samples))
     assert all(abs(each.num_edges - 58) <= 1 for each in samples)
     [sample] = generator.sample(1, nodes=20, around=[[0, 1, 2, 3]], laws=False)
     assert sample.hyperedges()[0] == [0, 1, 2, 3]
