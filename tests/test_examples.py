@@ -35,7 +35,12 @@ def get_config():
             lambda h: h.num_nodes == 300 and validity.is_connected(h),
             marks=pytest.mark.long,
         ),
-        ("mesh", "mesh.obj", lambda h: validity.is_disc(h) and "position" in h.attributes.nodes),
+        pytest.param(
+            "mesh",
+            "mesh.obj",
+            lambda h: validity.is_disc(h) and "position" in h.attributes.nodes,
+            marks=pytest.mark.long,
+        ),
     ],
 )
 def test_an_example_runs(name, output, is_right, tmp_path, monkeypatch):

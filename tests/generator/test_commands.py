@@ -131,6 +131,7 @@ def test_hypergraphs_that_are_grown_back_together_keep_their_own_components(gene
     assert sizes == [[40, 9], [25], [5, 60], [40, 9], [25]]
 
 
+@pytest.mark.long
 def test_a_new_workdir_can_start_from_a_trained_one(trained, tmp_path):
     frozen = TINY | {"train.steps": 1, "train.learning_rate": 1e-9}
     hygene_jax.fit(None, tmp_path / "warm", "tree:smoke", frozen, start_from=trained, results=False)
