@@ -10,7 +10,7 @@ from jaxtyping import Int
 from scipy import spatial
 
 from hygene_jax.errors import UserError
-from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.hypergraph import Hypergraph, subsets
 
 NUM_NODES = 32
 SBM_WITHIN, SBM_ACROSS = 0.05, 0.001
@@ -72,8 +72,8 @@ def erdos_renyi(rng: np.random.Generator) -> Hypergraph:
     while True:
         chosen = []
         for size, density in ERDOS_RENYI_DENSITIES.items():
-            subsets = _subsets(size)
-            chosen.append(rng.choice(subsets, rng.binomial(len(subsets), density), replace=False))
+            candidates = _subsets(size)
+            chosen.append(rng.choice(candidates, rng.binomial(len(candidates), density), replace=False))
         hypergraph = _over_used_nodes(chosen)
         if hypergraph.num_edges and not hypergraph.component_labels().any():
             return hypergraph
@@ -113,8 +113,8 @@ def torus(rng: np.random.Generator, num_nodes: int | None = None) -> Hypergraph:
 
 def planar_graph(rng: np.random.Generator, num_nodes: int = GRAPH_NODES) -> Hypergraph:
     """The sides of the Delaunay triangles of uniform points in a square."""
-    sides = delaunay(rng, num_nodes).members.reshape(-1, 3)[:, [[0, 1], [0, 2], [1, 2]]]
-    return _over_used_nodes([np.unique(sides.reshape(-1, 2), axis=0)])
+    sides = subsets(delaunay(rng, num_nodes).of_size(3), 2)
+    return _over_used_nodes([np.unique(sides, axis=0)])
 
 
 def tree_graph(rng: np.random.Generator, num_nodes: int = GRAPH_NODES) -> Hypergraph:

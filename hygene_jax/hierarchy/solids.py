@@ -34,6 +34,7 @@ def keeps_solid(mesh: Hypergraph, links: LinkGraph) -> Bool[np.ndarray, " links"
     nodes = np.concatenate([each.ravel() for each in simplices])
     rests = [(each.sum(axis=1, keepdims=True) - each).ravel() for each in map(node_codes, simplices)]
     numbers = np.unique(np.concatenate(rests), return_inverse=True)[1]
-    one, other = (sparse.csr_array((np.ones(len(nodes), bool), (nodes, numbers)))[end] for end in links.ends)
+    completes = sparse.csr_array((np.ones(len(nodes), bool), (nodes, numbers)))
+    one, other = (completes[end] for end in links.ends)
     # Both ends form one with each tetrahedron round their link, and with as many triangles.
     return one.multiply(other).sum(axis=1) == 2 * (links.shared + 2 * lie_on(outer, links.ends))

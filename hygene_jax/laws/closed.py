@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from hygene_jax.hypergraph import Hypergraph, node_codes
-from hygene_jax.laws.editing import Edge, Edit, Editor
+from hygene_jax.laws.editing import Edge, Edit, Editor, without_each
 from hygene_jax.laws.law import Law
 
 
@@ -50,7 +50,7 @@ class LoopedLaw(ClosedLaw):
 
 
 def _faces(edge: Edge, smallest: int) -> list[Edge]:
-    return [edge - {node} for node in sorted(edge)] if len(edge) > smallest else []
+    return without_each(edge) if len(edge) > smallest else []
 
 
 class _Facets(Editor):

@@ -44,6 +44,10 @@ class Stars:
         return hypergraph_of(self.edges, len(self.stars))
 
 
+def without_each(edge: Edge) -> list[Edge]:
+    return [edge - {node} for node in sorted(edge)]
+
+
 def hypergraph_of(edges: Collection[Edge], num_nodes: int) -> Hypergraph:
     """With the nodes numbered as they are, also if some are in no hyperedge."""
     owners = np.repeat(np.arange(len(edges)), list(map(len, edges)))

@@ -7,19 +7,18 @@ import rustworkx
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from hygene_jax.datasets.census import UNLIMITED, Limits
+from hygene_jax.datasets.census import Limits
 from hygene_jax.hierarchy.expansion import Expansion, Splits
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.hierarchy.links import LinkGraph
 from hygene_jax.hypergraph import Hypergraph, offsets_of
 from hygene_jax.laws.editing import Edge, Edit, Editor
 from hygene_jax.laws.law import Law, with_new_stars
-from hygene_jax.laws.rings import best_cuts, fans, recut, splits_in
+from hygene_jax.laws.manifolds import ManifoldLaw
+from hygene_jax.laws.rings import Split, best_cuts, fans, recut, splits_in
 
 
-class SurfaceLaw(Law):
-    """Splits keep the topology, so samples have that of the roots that they grow from."""
-
+class SurfaceLaw(ManifoldLaw):
     name, words, births = "surface", "a surface", "surface"
 
     def __init__(self, roots: list[Hypergraph]) -> None:
@@ -41,20 +40,9 @@ class SurfaceLaw(Law):
         corners = sparse.coo_array((np.ones(2 * len(joined)), ends), (connected.num_incidences,) * 2)
         return csgraph.connected_components(corners, directed=False)[0] == connected.num_nodes
 
-    def take_back(
-        self, expansion: Expansion, level: Level, splits: Splits, rng: np.random.Generator
-    ) -> tuple[Level, Splits]:
-        """An unlawful split becomes the lawful one that agrees with it most."""
-        nodes, triangles = [], []
-        for split in splits_in(expansion, level):
-            [ring] = fans(split.star)
-            if (lawful := recut(split, ring, True, rng)) != split.drawn:
-                nodes += [split.a, split.b]
-                triangles += sorted(lawful, key=sorted)
-        return with_new_stars(level, splits, nodes, triangles)
-
-    def edge_counts(self, nodes: int, limits: Limits) -> range:
-        return reachable_counts(self.roots, nodes)
+    def lawful(self, split: Split, rng: np.random.Generator) -> set[Edge]:
+        [ring] = fans(split.star)
+        return recut(split, ring, True, rng)
 
     def editor(self, hypergraph: Hypergraph, largest: int) -> Editor:
         return _Flips(hypergraph)
@@ -66,20 +54,6 @@ def topology(surface: Hypergraph) -> tuple[int, int]:
     rim = links.ends[:, links.shared == 1]
     loops = Hypergraph.from_hyperedges(rim.T.tolist()).component_labels().max() + 1 if rim.size else 0
     return surface.num_nodes - links.ends.shape[1] + surface.num_edges, int(loops)
-
-
-def counts_from(root: Hypergraph, nodes: int) -> range:
-    """Each new node brings two triangles, or one on a boundary; or any number of tetrahedra."""
-    new = nodes - root.num_nodes
-    if root.sizes[0] > 3:
-        return range(root.num_edges + new, UNLIMITED if new else root.num_edges + 1)
-    has_boundary = (LinkGraph.of(root).shared == 1).any()
-    return range(root.num_edges + (new if has_boundary else 2 * new), root.num_edges + 2 * new + 1)
-
-
-def reachable_counts(roots: list[Hypergraph], nodes: int) -> range:
-    counts = [counts_from(root, nodes) for root in roots if root.num_nodes <= nodes] or [range(0)]
-    return range(min(each.start for each in counts), max(each.stop for each in counts))
 
 
 class _Flips(Editor):

@@ -10,20 +10,15 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from hygene_jax.datasets.census import Limits
-from hygene_jax.hierarchy.expansion import Expansion, Splits
-from hygene_jax.hierarchy.level import Level
 from hygene_jax.hierarchy.links import LinkGraph
 from hygene_jax.hypergraph import Hypergraph
-from hygene_jax.laws.editing import Edge, Edit, Editor
-from hygene_jax.laws.flat import SurfaceLaw, reachable_counts
-from hygene_jax.laws.law import Law, with_new_stars
-from hygene_jax.laws.rings import OUTSIDE, Split, splits_in
+from hygene_jax.laws.editing import Edge, Edit, Editor, without_each
+from hygene_jax.laws.flat import SurfaceLaw
+from hygene_jax.laws.manifolds import ManifoldLaw
+from hygene_jax.laws.rings import OUTSIDE, Split
 
 
-class SolidLaw(Law):
-    """Splits keep the topology, so samples have that of the roots that they grow from."""
-
+class SolidLaw(ManifoldLaw):
     name, words, births = "solid", "a solid of tetrahedra", "solid"
 
     @classmethod
@@ -41,45 +36,26 @@ class SolidLaw(Law):
         discs = len(np.unique(pairs[links.ends[0, links.shared == 1]] // count))
         return shells.num_nodes - links.ends.shape[1] + shells.num_edges == 2 * count - discs
 
-    def take_back(
-        self, expansion: Expansion, level: Level, splits: Splits, rng: np.random.Generator
-    ) -> tuple[Level, Splits]:
-        """An unlawful split becomes a lawful one that agrees with most of it."""
-        nodes, tetrahedra = [], []
-        for split in splits_in(expansion, level):
-            if (lawful := _recut(split, rng)) != split.drawn:
-                nodes += [split.a, split.b]
-                tetrahedra += sorted(lawful, key=sorted)
-        return with_new_stars(level, splits, nodes, tetrahedra)
-
-    def edge_counts(self, nodes: int, limits: Limits) -> range:
-        return reachable_counts(self.roots, nodes)
+    def lawful(self, split: Split, rng: np.random.Generator) -> set[Edge]:
+        a, b, star, drawn = split
+        leaning = {face: (face | {a} in drawn) - (face | {b} in drawn) for face in map(Edge, star)}
+        for side, (face, *other) in _faces_on_sides(list(leaning)).items():
+            if not other:
+                leaning[side | {OUTSIDE}] = -leaning[face] if side | {a, b} in drawn else leaning[face]
+        faces_on = _faces_on_sides(list(leaning))
+        disc = _best_disc(leaning, faces_on, rng)
+        cut = [face | {a if face in disc else b} for face in leaning]
+        cut += [side | {a, b} for side, (one, other) in faces_on.items() if (one in disc) != (other in disc)]
+        return {each for each in cut if OUTSIDE not in each}
 
     def editor(self, hypergraph: Hypergraph, largest: int) -> Editor:
         return _Bistellar(hypergraph)
 
 
-def _sides(face: Edge) -> list[Edge]:
-    return [face - {node} for node in sorted(face)]
-
-
-def _recut(split: Split, rng: np.random.Generator) -> set[Edge]:
-    a, b, star, drawn = split
-    leaning = {face: (face | {a} in drawn) - (face | {b} in drawn) for face in map(Edge, star)}
-    for side, (face, *other) in _faces_on_sides(list(leaning)).items():
-        if not other:
-            leaning[side | {OUTSIDE}] = -leaning[face] if side | {a, b} in drawn else leaning[face]
-    faces_on = _faces_on_sides(list(leaning))
-    disc = _best_disc(leaning, faces_on, rng)
-    cut = [face | {a if face in disc else b} for face in leaning]
-    cut += [side | {a, b} for side, (one, other) in faces_on.items() if (one in disc) != (other in disc)]
-    return {each for each in cut if OUTSIDE not in each}
-
-
 def _faces_on_sides(faces: list[Edge]) -> dict[Edge, list[Edge]]:
     faces_on = defaultdict(list)
     for face in faces:
-        for side in _sides(face):
+        for side in without_each(face):
             faces_on[side].append(face)
     return faces_on
 
@@ -92,7 +68,7 @@ def _best_disc(
     If the willing faces form a disc, that is the one: a part of a disc can always be extended within it.
     """
     beside = {
-        face: [other for side in _sides(face) for other in faces_on[side] if other != face]
+        face: [other for side in without_each(face) for other in faces_on[side] if other != face]
         for face in leaning
     }
     lots = dict(zip(leaning, rng.random(len(leaning)).tolist(), strict=True))
@@ -120,7 +96,7 @@ class _Bistellar(Editor):
         rest = Edge().union(*old) - shared
         if len(old) != len(rest) or len(shared | rest) != 5 or self._holding(rest):
             return None
-        new = [rest | each for each in _sides(shared)]
+        new = [rest | each for each in without_each(shared)]
         return [each for each in old if OUTSIDE not in each], [each for each in new if OUTSIDE not in each]
 
     def _holding(self, nodes: Edge) -> list[Edge]:

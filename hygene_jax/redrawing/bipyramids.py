@@ -100,17 +100,18 @@ def _bipyramids(
     cells: Tetrahedra, is_free: Bool[np.ndarray, " cells"]
 ) -> tuple[Corners, np.ndarray, np.ndarray]:
     """Those whose other filling repeats no link or face; three of their cells; and which have the link."""
-    links, faces = (node_codes(subsets(cells, size)).sum(axis=1) for size in (2, 3))
+    ends, corners = subsets(cells, 2), subsets(cells, 3)
+    links, faces = node_codes(ends).sum(axis=1), node_codes(corners).sum(axis=1)
     # A cell's subsets, in reverse order, are the complements of its faces and of its links.
     beyond_face, beyond_link = (subsets(cells[::-1], size)[::-1] for size in (1, 2))
     two, three = _groups(faces, 2), _groups(links, 3)
     tips = beyond_face[two, 0]
     is_new = ~np.isin(node_codes(tips).sum(axis=1), links) & (tips[:, 0] != tips[:, 1])
-    unlinked, two = np.hstack([tips, subsets(cells, 3)[two[:, 0]]])[is_new], two[is_new] // 4
+    unlinked, two = np.hstack([tips, corners[two[:, 0]]])[is_new], two[is_new] // 4
     rings = np.sort(beyond_link[three].reshape(-1, 6), axis=1)
     bases = rings[:, ::2]  # A ring names each of its nodes twice.
     is_new = (bases == rings[:, 1::2]).all(axis=1) & ~np.isin(node_codes(bases).sum(axis=1), faces)
-    linked, three = np.hstack([subsets(cells, 2)[three[:, 0]], bases])[is_new], three[is_new] // 6
+    linked, three = np.hstack([ends[three[:, 0]], bases])[is_new], three[is_new] // 6
     held = np.vstack([two[:, [0, 1, 1]], three])
     usable = np.flatnonzero(is_free[held].all(axis=1))
     return np.vstack([unlinked, linked])[usable], held[usable], usable >= len(unlinked)

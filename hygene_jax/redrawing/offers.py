@@ -1,6 +1,6 @@
 """What a kind of move has to provide."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -66,7 +66,7 @@ class Offers(NamedTuple):
     edge: Int[np.ndarray, " pieces"]  # A hyperedge that the piece is part of.
     take: Callable[[Int[np.ndarray, " pieces"]], Hypergraph]  # The hyperedges after these options.
     # The rest is for portraits.
-    lifts: Mapping[str, Lifts] = {}  # By histogram.
+    lifts: dict[str, Lifts]  # By histogram.
     cells: Cells | None = None  # If it is flat. If not, the next two.
     new_links: NewLinks | None = None
     # How far apart the nodes lie that each option joins, given their positions.

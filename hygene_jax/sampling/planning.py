@@ -13,8 +13,8 @@ from hygene_jax.errors import UserError
 from hygene_jax.hierarchy.coarsening import Original
 from hygene_jax.hierarchy.level import NO_CLASS, Level, Seedling, apportioned
 from hygene_jax.hypergraph import Hypergraph
-from hygene_jax.laws.flat import counts_from
 from hygene_jax.laws.lawbook import Lawbook
+from hygene_jax.laws.manifolds import counts_from
 from hygene_jax.sampling.outlines import Outline
 
 # A component takes its density from one of the nine training components nearest to it, in the logs of their
