@@ -12,6 +12,7 @@ from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.hypergraph.arrays import percentiles
 from hygene_jax.hypergraph.attributes import PARTS
 from hygene_jax.hypergraph.values import count_of, is_plain, numbers_of, values_of
+from hygene_jax.laws.colouring import find_colours, has_one_of_each
 
 FEWEST = 5
 HIDDEN = -1
@@ -36,6 +37,7 @@ class Code:
     least: Sequence[Sequence[float]] = ()
     most: Sequence[Sequence[float]] = ()
     ties: Mapping[str, Any] | None = None  # Of categories. See `Ties`.
+    is_colouring: bool = False  # Whether every hyperedge has one node of each category.
 
     @property
     def gap(self) -> int:
@@ -74,6 +76,16 @@ class Code:
             binned = len(shared) + np.minimum(ranks * self.bins, self.bins - 1)
             codes = np.where(np.isin(numbers, shared), codes, binned)
         return np.where(np.isnan(numbers), absent, codes).astype(np.int32)
+
+    def known(self, hypergraph: Hypergraph) -> Int[np.ndarray, " items"]:
+        """The classes that need not be drawn: those given or, without any, a colouring by their shares."""
+        given = self.encode(hypergraph, HIDDEN)
+        if not self.is_colouring or (given != HIDDEN).any():
+            return given
+        if (colours := find_colours(hypergraph)) is None or colours.max() != self.gap - 1:
+            return given
+        classes = np.argsort(self.shares[: self.gap], kind="stable").astype(np.int32)
+        return np.where(hypergraph.degrees > 0, classes[colours], HIDDEN)
 
     def decode(self, codes: Int[np.ndarray, " items"], rng: np.random.Generator) -> list[Any]:
         """A bin gives a number drawn from within it."""
@@ -118,6 +130,9 @@ class Code:
             least=each.min(axis=0).tolist(),
             most=each.max(axis=0).tolist(),
             ties=self._ties(hypergraphs, self.gap + has_gaps),
+            is_colouring=self.part == "nodes"
+            and not self.is_numeric
+            and all(has_one_of_each(each, self.encode(each, HIDDEN), self.gap) for each in hypergraphs),
         )
 
     def _ties(self, hypergraphs: Sequence[Hypergraph], count: int) -> dict[str, Any] | None:

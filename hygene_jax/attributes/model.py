@@ -93,9 +93,7 @@ class Annotator:
     ) -> list[Hypergraph]:
         codes, hypergraphs = self._schema.codes, [piece.hypergraph for piece in pieces]
         frame = frames.frame_of(pieces, frames.shape_of([pieces]))
-        shown = [
-            frame.padded(c.part, [c.encode(each, HIDDEN) for each in hypergraphs], HIDDEN) for c in codes
-        ]
+        shown = [frame.padded(c.part, list(map(c.known, hypergraphs)), HIDDEN) for c in codes]
         on_device = jax.device_put(frame)
 
         def guess(index: int, classes: np.ndarray) -> np.ndarray:

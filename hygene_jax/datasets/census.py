@@ -58,6 +58,8 @@ class Census:
     # For surfaces, where growth starts: the "hyperedges" and node "budgets" at the end of some coarsenings.
     roots: list[dict[str, list]] = dataclasses.field(default_factory=list)
     flaws: list[list[int]] = dataclasses.field(default_factory=list)  # Of each component of other meshes.
+    # For partite data, each component's nodes of each colour, the rarest first.
+    colours: list[list[int]] = dataclasses.field(default_factory=list)
 
     classes: list[str] = dataclasses.field(default_factory=list)
     class_of: list[int] = dataclasses.field(default_factory=list)  # For each hypergraph, if there are any.

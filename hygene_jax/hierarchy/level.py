@@ -188,3 +188,16 @@ def rank_in_group(groups: Int[np.ndarray, " n"]) -> Int[np.ndarray, " n"]:
 def apportioned(total: int, weights: np.ndarray) -> Int[np.ndarray, " n"]:
     marks = np.append(0, np.cumsum(weights))
     return np.diff(np.round(marks * (total / (marks[-1] or 1)))).astype(np.int64)
+
+
+def seated(wishes: Float[np.ndarray, "nodes groups"], seats: Int[np.ndarray, " groups"]) -> np.ndarray:
+    """Each node asks for the best group that has a seat left, and the keenest are taken."""
+    members, waiting = np.empty(len(wishes), np.int64), np.arange(len(wishes))
+    while len(waiting):
+        open_wishes = np.where(seats > 0, wishes[waiting], -np.inf)
+        order = np.argsort(-open_wishes.max(axis=1))
+        waiting, asked = waiting[order], open_wishes.argmax(axis=1)[order]
+        is_taken = rank_in_group(asked) < seats[asked]
+        members[waiting[is_taken]], waiting = asked[is_taken], waiting[~is_taken]
+        seats = seats - np.bincount(asked[is_taken], minlength=len(seats))
+    return members

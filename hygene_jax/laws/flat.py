@@ -1,6 +1,7 @@
 """The laws of surfaces and planar graphs, whose splits are fitted to `rings`."""
 
 import random
+from collections.abc import Sequence
 
 import numpy as np
 import rustworkx
@@ -13,6 +14,7 @@ from hygene_jax.hierarchy.level import Level
 from hygene_jax.hierarchy.links import LinkGraph
 from hygene_jax.hypergraph import Hypergraph, offsets_of
 from hygene_jax.laws.editing import Edge, Edit, Editor
+from hygene_jax.laws.grown import Grown
 from hygene_jax.laws.law import Law, with_new_stars
 from hygene_jax.laws.manifolds import ManifoldLaw
 from hygene_jax.laws.rings import Split, best_cuts, fans, recut, splits_in
@@ -21,7 +23,7 @@ from hygene_jax.laws.rings import Split, best_cuts, fans, recut, splits_in
 class SurfaceLaw(ManifoldLaw):
     name, words, births = "surface", "a surface", "surface"
 
-    def __init__(self, roots: list[Hypergraph]) -> None:
+    def __init__(self, roots: Sequence[Hypergraph] = ()) -> None:
         super().__init__(roots)
         kinds = sorted(set(map(topology, roots)))
         names = [
@@ -127,15 +129,16 @@ class PlanarLaw(Law):
                 ]
         return with_new_stars(level, splits, nodes, edges)
 
-    def filled(self, grown: Hypergraph, planned: int, flaws: np.ndarray | None = None) -> Hypergraph:
+    def filled(self, grown: Grown, rng: np.random.Generator) -> Grown:
         """A split that is fitted to the drawing leaves a hole. The smallest faces get chords again."""
-        if grown.num_edges >= planned or not self.holds(grown):
+        graph, planned = grown.hypergraph, grown.planned_edges
+        if graph.num_edges >= planned or not self.holds(graph):
             return grown
         import networkx
 
-        edges, degrees = dict.fromkeys(map(Edge, grown.hyperedges())), grown.degrees.copy()
+        edges, degrees = dict.fromkeys(map(Edge, graph.hyperedges())), graph.degrees.copy()
         drawing, passed = (
-            networkx.check_planarity(networkx.Graph(grown.hyperedges()))[1],
+            networkx.check_planarity(networkx.Graph(graph.hyperedges()))[1],
             set[tuple[int, int]](),
         )
         faces = sorted(
@@ -151,7 +154,7 @@ class PlanarLaw(Law):
                 at = min(free, key=lambda at: degrees[list(chords[at])].sum())
                 edges[chords[at]], degrees[list(chords[at])] = None, degrees[list(chords[at])] + 1
                 del face[at - 1]
-        return Hypergraph.from_hyperedges(edges)
+        return grown.changed_to(Hypergraph.from_hyperedges(edges))
 
     def edge_counts(self, nodes: int, limits: Limits) -> range:
         return range(max(3 * nodes - 6, nodes - 1) + 1)

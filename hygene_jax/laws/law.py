@@ -7,12 +7,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from hygene_jax.datasets.census import UNLIMITED, Limits
+from hygene_jax.datasets.census import UNLIMITED, Census, Limits
 from hygene_jax.errors import UserError
 from hygene_jax.hierarchy.expansion import Expansion, Splits, tidied
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.editing import Editor, hypergraph_of
+from hygene_jax.laws.grown import Grown
 
 _TINY = 5
 
@@ -31,13 +32,17 @@ class Law(abc.ABC):
     # What mending must know: whether any cycle would break it, and whether the busiest node must stay put.
     bars_cycles: ClassVar[bool] = False
     pins_hub: ClassVar[bool] = False
+    # Whether samples are numbered by colour, and a node may give way only to one of its own; see `colouring`.
+    has_colours: ClassVar[bool] = False
     # Whether it can be kept round a part that the user gives.
     allows_parts: ClassVar[bool] = False
     # Whether a pass of redrawing may break it, and must then be taken back.
     needs_checking: ClassVar[bool] = False
 
-    def __init__(self, roots: list[Hypergraph]) -> None:
-        self.roots = roots
+    @classmethod
+    def of(cls, census: Census) -> Law:
+        """With what it must know of the training set."""
+        return cls()
 
     @classmethod
     @abc.abstractmethod
@@ -55,11 +60,8 @@ class Law(abc.ABC):
         """A level just refined from `expansion`, with each step that broke the law made a lawful one."""
         return level, splits
 
-    def filled(self, grown: Hypergraph, planned: int, flaws: np.ndarray | None = None) -> Hypergraph:
-        """Before redrawing: with what growth fell short of, if the law says where it goes.
-
-        A mesh has `flaws` planned too.
-        """
+    def filled(self, grown: Grown, rng: np.random.Generator) -> Grown:
+        """Before redrawing: with what growth fell short of, if the law says where it goes."""
         return grown
 
     def imposed(self, hypergraph: Hypergraph) -> Hypergraph:

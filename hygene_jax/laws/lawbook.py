@@ -12,11 +12,22 @@ from hygene_jax.laws.complexes import shortest_part
 from hygene_jax.laws.flat import PlanarLaw, SurfaceLaw
 from hygene_jax.laws.law import Law
 from hygene_jax.laws.meshes import MeshLaw
+from hygene_jax.laws.partite import PartiteLaw
 from hygene_jax.laws.solids import SolidLaw
 from hygene_jax.laws.sparse import AcyclicLaw, HubLaw
 
 # In order of precedence: a law is left out if an earlier one needs another kind of coarsening.
-LAWS: list[type[Law]] = [SurfaceLaw, SolidLaw, AcyclicLaw, HubLaw, PlanarLaw, MeshLaw, LoopedLaw, ClosedLaw]
+LAWS: list[type[Law]] = [
+    SurfaceLaw,
+    SolidLaw,
+    AcyclicLaw,
+    HubLaw,
+    PlanarLaw,
+    MeshLaw,
+    LoopedLaw,
+    ClosedLaw,
+    PartiteLaw,
+]
 # The data must have this many hyperedges that could have broken a law.
 _EVIDENCE = 100
 
@@ -36,7 +47,9 @@ def find_laws(components: Iterable[Hypergraph], births: str = "auto") -> tuple[l
     found = [law for law in found if not any(law in other.__bases__ for other in found)]  # They say less.
     if births == "auto":
         births = found[0].births if found else "off"
-    return [law for law in found if law.births == births], births
+    found = [law for law in found if law.births == births]
+    # Colouring a sample would undo any other law.
+    return [law for law in found if not law.has_colours] or found, births
 
 
 def find_implied(components: Sequence[Hypergraph], laws: Sequence[type[Law]]) -> Implied | None:
@@ -59,12 +72,11 @@ class Lawbook:
 
     @classmethod
     def of(cls, census: Census) -> Lawbook:
-        roots = [Hypergraph.from_hyperedges(root["hyperedges"]) for root in census.roots]
-        book = cls(census.limits, tuple(law(roots) for law in LAWS if law.name in census.laws))
+        book = cls(census.limits, tuple(law.of(census) for law in LAWS if law.name in census.laws))
         if not (census.implied and census.whole):
             return book
         closure = LoopedLaw if census.implied.smallest == LoopedLaw.smallest else ClosedLaw
-        return dataclasses.replace(book, whole=cls(census.whole, (closure([]),)))
+        return dataclasses.replace(book, whole=cls(census.whole, (closure(),)))
 
     def in_words(self) -> list[str]:
         if self.whole:
@@ -90,6 +102,10 @@ class Lawbook:
             if nodes >= self.limits.min_size
             else Lawbook(Limits(min_size=nodes, max_size=nodes, max_copies=1))
         )
+
+    def hub_of(self, hypergraph: Hypergraph) -> int | None:
+        """The node that must stay in its hyperedges, if there is one."""
+        return int(hypergraph.degrees.argmax()) if any(law.pins_hub for law in self.laws) else None
 
     def incidence_counts(self, nodes: int, edges: int) -> range:
         """Those that a connected hypergraph of so many nodes and distinct hyperedges can have."""

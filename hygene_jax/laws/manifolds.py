@@ -1,10 +1,11 @@
 """What the laws of surfaces and solids share."""
 
 import abc
+from collections.abc import Sequence
 
 import numpy as np
 
-from hygene_jax.datasets.census import UNLIMITED, Limits
+from hygene_jax.datasets.census import UNLIMITED, Census, Limits
 from hygene_jax.hierarchy.expansion import Expansion, Splits
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.hierarchy.links import LinkGraph
@@ -16,6 +17,13 @@ from hygene_jax.laws.rings import Split, splits_in
 
 class ManifoldLaw(Law):
     """Splits keep the topology, so samples have that of the roots that they grow from."""
+
+    def __init__(self, roots: Sequence[Hypergraph] = ()) -> None:
+        self.roots = roots
+
+    @classmethod
+    def of(cls, census: Census) -> Law:
+        return cls([Hypergraph.from_hyperedges(root["hyperedges"]) for root in census.roots])
 
     @abc.abstractmethod
     def lawful(self, split: Split, rng: np.random.Generator) -> set[Edge]:

@@ -54,9 +54,8 @@ def mended(
         mender.even_out()
         hypergraph = mender.hypergraph()
     # Trees and surfaces keep the bound by themselves. Exchanges would break a closure, unless mending has.
-    if needs_mending or all(law.pins_hub for law in book.laws):
-        hub = int(hypergraph.degrees.argmax()) if any(law.pins_hub for law in book.laws) else None
-        hypergraph = within_sharing(hypergraph, book.limits, hub, pinned, rng)
+    if needs_mending or all(law.pins_hub or law.has_colours for law in book.laws):
+        hypergraph = within_sharing(hypergraph, book, pinned, rng)
     return hypergraph
 
 
@@ -99,7 +98,7 @@ class _Mender:
         # Rows that may be out of range, or equal to another.
         self._doubted = dict.fromkeys(np.flatnonzero((counts < low) | (counts > high)).tolist())
         self._next_row, self._pinned = len(counts), range(self._nodes, self._nodes + pinned)
-        self._hub = int(hypergraph.degrees.argmax()) if any(law.pins_hub for law in book.laws) else None
+        self._hub = book.hub_of(hypergraph)
 
     def connect(self, labels: np.ndarray) -> None:
         """Puts a node of each further component into a hyperedge of the last hyperedge's."""
@@ -171,14 +170,14 @@ class _Mender:
         if not excess and not self._is_repeat(row):
             return True
         shrinks, grows = excess >= 0 and self._can_spare(row), excess <= 0 and self._has_room(row)
-        total = self._incidences
+        total, fewest, most = self._incidences, allowed.start, allowed.stop - 1  # It may be empty.
         return (
             (shrinks and self._give(row, limit))
             or (grows and self._take(row, limit))
-            or (shrinks and total > allowed[0] and self._lose(row, limit, at_any_cost=total > allowed[-1]))
-            or (grows and total < allowed[-1] and self._gain(row, limit, at_any_cost=total < allowed[0]))
+            or (shrinks and total > fewest and self._lose(row, limit, at_any_cost=total > most))
+            or (grows and total < most and self._gain(row, limit, at_any_cost=total < fewest))
             or (not excess and self._shake(row))
-            or (shrinks and total > allowed[-1] and self._make_room(row, limit))
+            or (shrinks and total > most and self._make_room(row, limit))
         )
 
     def _make_room(self, row: int, limit: int) -> bool:

@@ -13,6 +13,7 @@ from hygene_jax.hierarchy.level import Level
 from hygene_jax.hierarchy.links import pair_degrees
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.editing import Edge, Stars
+from hygene_jax.laws.grown import Grown
 from hygene_jax.laws.law import Law, with_new_stars
 from hygene_jax.laws.rings import fans, recut, splits_in
 
@@ -49,16 +50,16 @@ class MeshLaw(Law):
                 hyperedges += sorted(min(options, key=lambda each: len(each ^ split.drawn)), key=sorted)
         return with_new_stars(level, splits, nodes, hyperedges)
 
-    def filled(self, grown: Hypergraph, planned: int, flaws: np.ndarray | None = None) -> Hypergraph:
+    def filled(self, grown: Grown, rng: np.random.Generator) -> Grown:
         """Growth leaves rims and seams too short, round nodes of low degree. They are led through those."""
-        if flaws is None:
+        if (flaws := grown.planned_flaws) is None:
             return grown
-        mesh = _Mesh(grown)
+        mesh = _Mesh(grown.hypergraph)
         for kind, counts in _TRIANGLES_ON.items():
             missing = flaws[KINDS.index(kind)] - len(mesh.links(counts))
             while missing > 0 and (led := mesh.lengthen(counts, missing)):
                 missing -= led
-        return mesh.hypergraph()
+        return grown.changed_to(mesh.hypergraph())
 
 
 class _Mesh(Stars):

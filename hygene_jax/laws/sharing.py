@@ -5,10 +5,10 @@ import random
 
 import numpy as np
 
-from hygene_jax.datasets.census import Limits
 from hygene_jax.hierarchy.links import pair_degrees
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.editing import Edge, Edit, Editor
+from hygene_jax.laws.lawbook import Lawbook
 
 logger = logging.getLogger(__name__)
 
@@ -16,15 +16,16 @@ _PATIENCE, _FURTHEST_STEPS = 2000, 6
 
 
 def within_sharing(
-    hypergraph: Hypergraph, limits: Limits, hub: int | None, pinned: int, seed: np.random.Generator
+    hypergraph: Hypergraph, book: Lawbook, pinned: int, seed: np.random.Generator
 ) -> Hypergraph:
     """One node of each pair that shares too many gives a place to a node nearby. The ranges stay kept."""
+    limits = book.limits
     if min(limits.max_degree, hypergraph.num_edges) <= limits.max_shared or limits.max_size <= 2:
         return hypergraph
     shared = pair_degrees(hypergraph)
     if not (crowded := np.transpose(shared.coords)[shared.data > limits.max_shared].tolist()):
         return hypergraph
-    editor, rng = _Exchanges(hypergraph, limits, hub, pinned), random.Random(int(seed.integers(2**63)))
+    editor, rng = _Exchanges(hypergraph, book, pinned), random.Random(int(seed.integers(2**63)))
     idle = 0
     for pair in crowded:
         while len(editor.common(*pair)) > limits.max_shared and (idle := idle + 1) < _PATIENCE:
@@ -40,9 +41,14 @@ def within_sharing(
 class _Exchanges(Editor):
     other: int  # The node with which the one that is to leave shares too much, and so stays connected.
 
-    def __init__(self, hypergraph: Hypergraph, limits: Limits, hub: int | None, pinned: int) -> None:
+    def __init__(self, hypergraph: Hypergraph, book: Lawbook, pinned: int) -> None:
         super().__init__(hypergraph)
-        self._limits, self._hub, self._pinned = limits, hub, set(list(self.edges)[:pinned])
+        self._limits, self._hub, self._pinned = (
+            book.limits,
+            book.hub_of(hypergraph),
+            set(list(self.edges)[:pinned]),
+        )
+        self._keeps_colours = any(law.has_colours for law in book.laws)
 
     def common(self, one: int, other: int) -> list[Edge]:
         return list(self.stars[one].keys() & self.stars[other].keys())
@@ -52,6 +58,8 @@ class _Exchanges(Editor):
         edge, newcomer = rng.choice(self.common(node, self.other)), node
         for _ in range(rng.randint(1, _FURTHEST_STEPS)):
             newcomer = rng.choice(sorted(origin := rng.choice(list(self.stars[newcomer]))))
+        if self._keeps_colours:
+            newcomer = sorted(origin)[sorted(edge).index(node)]
         moves = [(edge, node, newcomer)]
         if (
             len(self.stars[node]) <= self._limits.min_degree

@@ -16,7 +16,13 @@ from hygene_jax.redrawing.critic import Critic
 from hygene_jax.redrawing.feedback import Feedback
 from hygene_jax.redrawing.loads import Loads
 from hygene_jax.redrawing.offers import PRESENT, Move, Offers, Scene
-from hygene_jax.redrawing.portraits import FEWEST_INCIDENCES, Portrait, chosen_for, fewest_incidences
+from hygene_jax.redrawing.portraits import (
+    FEWEST_INCIDENCES,
+    NO_SOURCE,
+    Portrait,
+    chosen_for,
+    fewest_incidences,
+)
 
 # A pass offers pieces in this share of the hyperedges, at first and at last. Changes made together clash.
 _SHARES = 0.5, 0.2
@@ -37,13 +43,15 @@ _SAME_REGION = 0.9
 _FLOOR = 0.005
 
 
-def move_for(census: Census) -> Move | None:
+def move_for(census: Census, keeps_laws: bool = True) -> Move | None:
     """None where there are no cycles: growth alone is then as good, and much quicker."""
     if census.births == "solid":
         return bipyramids.MOVE if census.limits.max_copies == 1 else None  # It would lose track of copies.
     laws = [law for law in LAWS if law.name in census.laws]
     if any(law.bars_cycles for law in laws):
         return None
+    if keeps_laws and any(law.has_colours for law in laws):
+        return members.MOVE_WITHIN_COLOURS
     return flips.MOVE if any(law.births != "off" for law in laws) else members.MOVE
 
 
@@ -70,6 +78,7 @@ class Draft(NamedTuple):
     copies: Int[np.ndarray, " hyperedges"]
     pinned: int = 0  # So many hyperedges at its start are given, and stay as they are.
     loads: Loads | None = None  # Of the portrait that it was redrawn towards.
+    source: int = NO_SOURCE  # Of the outline that it grew from.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -103,7 +112,8 @@ class Redrawer:
             own = [drafts[each] for each in group]
             level = Level.finest([each.hypergraph for each in own])
             level = dataclasses.replace(level, final_edges=planned[group], classes=classes[group])
-            chosen = chosen_for(level, self.portraits, rng) if has_portrait else []
+            sources = [each.source for each in own]
+            chosen = chosen_for(level, self.portraits, rng, sources) if has_portrait else []
             feedback = Feedback(chosen, level, self.move, rng) if chosen else None
             for state in self._passes(level, own, feedback, count, rng):
                 level, copies = state
@@ -131,7 +141,7 @@ class Redrawer:
         as_grown = regions.survey(level, [] if feedback else self.critic.scales[:1], rng).positions
         for done in range(passes):
             if done < _RESIZING * passes and not is_flat:
-                level, origins = edits.replenished(level, self._stays(level), rng)
+                level, origins = edits.replenished(level, self._stays(level), self.move.keeps_colours, rng)
                 copies = np.append(copies, 1).take(origins, mode="clip")
             free = np.arange(len(copies)) >= (level.edge_offsets[:-1] + pinned)[level.edge_graph]
             if done < _RESIZING * passes and feedback and not is_flat:

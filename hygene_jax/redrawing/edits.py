@@ -7,8 +7,8 @@ from jaxtyping import Bool, Int
 
 from hygene_jax.hierarchy.histograms import MARKS, Table
 from hygene_jax.hierarchy.level import Level, rank_in_group
+from hygene_jax.hierarchy.walks import Walker
 from hygene_jax.hypergraph import Hypergraph
-from hygene_jax.redrawing.walks import Walker
 
 
 def applied(level: Level, wish: Hypergraph, sizes: Int[np.ndarray, " hyperedges"]) -> Level:
@@ -65,7 +65,7 @@ def resized(
 
 
 def replenished(
-    level: Level, stays: Bool[np.ndarray, " nodes"], rng: np.random.Generator
+    level: Level, stays: Bool[np.ndarray, " nodes"], keeps_colours: bool, rng: np.random.Generator
 ) -> tuple[Level, Int[np.ndarray, " hyperedges"]]:
     """With the planned number of hyperedges, or nearly: each new one is an old one with a node exchanged.
 
@@ -80,8 +80,9 @@ def replenished(
     models = level.edge_offsets[graphs] + rng.integers(level.edge_counts[graphs])
     new = union.take_edges(models)
     members = new.members.copy()
-    places = new.offsets[:-1] + rng.integers(new.sizes)
-    members[places] = np.where(stays[members[places]], members[places], Walker(union, rng).near(models))
+    ranks = rng.integers(new.sizes)
+    places, near = new.offsets[:-1] + ranks, Walker(union, rng).near(models, ranks if keeps_colours else None)
+    members[places] = np.where(stays[members[places]], members[places], near)
     wish = Hypergraph.from_incidences(members, new.owners, union.num_nodes, new.num_edges)
     level, order = level.with_edges(wish.take_edges(np.flatnonzero(wish.sizes == new.sizes)))
     distinct = np.sort(level.union.edge_classes()[0])

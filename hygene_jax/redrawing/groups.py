@@ -11,13 +11,13 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse, special
 
-from hygene_jax.hierarchy.level import Level, apportioned, rank_in_group
+from hygene_jax.hierarchy.level import Level, apportioned, seated
 from hygene_jax.hierarchy.links import pair_degrees
+from hygene_jax.hierarchy.walks import LOST
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.redrawing.counts import Tally
 from hygene_jax.redrawing.offers import PRESENT, LogOdds, Offers
 from hygene_jax.redrawing.servo import Servo
-from hygene_jax.redrawing.walks import LOST
 
 _QUANTILES = np.linspace(0, 1, 33)
 # Fewer starts are tried where they would hold more beliefs than this.
@@ -62,9 +62,7 @@ class Groups(NamedTuple):
         """A group for each node, in these shares, that makes the contacts likely."""
         (nodes, _), count = contacts.shape, len(self.shares)
         starts = np.clip(_BELIEFS // (nodes * count), 1, _MOST_STARTS)
-        found = [
-            _seated(self._beliefs(contacts, rng), apportioned(nodes, self.shares)) for _ in range(starts)
-        ]
+        found = [seated(self._beliefs(contacts, rng), apportioned(nodes, self.shares)) for _ in range(starts)]
         return min(found, key=lambda each: np.abs(_measured(contacts, each, count)[0] - self.mixing).sum())
 
     def _beliefs(
@@ -83,19 +81,6 @@ class Groups(NamedTuple):
                 slopes -= (np.log(np.average(new, 0, totals[:, 0]) / self.mixing.sum(axis=0)) - surplus) / 2
             beliefs = (beliefs + new) / 2
         return beliefs
-
-
-def _seated(wishes: Float[np.ndarray, "nodes groups"], seats: Int[np.ndarray, " groups"]) -> np.ndarray:
-    """Each node asks for the best group that has a seat left, and the keenest are taken."""
-    members, waiting = np.empty(len(wishes), np.int64), np.arange(len(wishes))
-    while len(waiting):
-        open_wishes = np.where(seats > 0, wishes[waiting], -np.inf)
-        order = np.argsort(-open_wishes.max(axis=1))
-        waiting, asked = waiting[order], open_wishes.argmax(axis=1)[order]
-        is_taken = rank_in_group(asked) < seats[asked]
-        members[waiting[is_taken]], waiting = asked[is_taken], waiting[~is_taken]
-        seats = seats - np.bincount(asked[is_taken], minlength=len(seats))
-    return members
 
 
 class GroupFeedback:

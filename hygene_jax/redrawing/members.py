@@ -4,6 +4,7 @@ The options are the ends of random walks from one centre, which a walk from the 
 uses the hyperedge itself, so a member only gives way to a node that it is connected to anyway, and close by.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,9 @@ from scipy import sparse
 
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.hierarchy.links import LARGEST_PAIRED
+from hygene_jax.hierarchy.walks import LOST, Walker
 from hygene_jax.hypergraph import Hypergraph, offsets_of, ranges
+from hygene_jax.laws.colouring import by_place
 from hygene_jax.redrawing.counts import BUSIEST
 from hygene_jax.redrawing.neighbours import WORD, Neighbours, size_of
 from hygene_jax.redrawing.offers import (
@@ -26,7 +29,6 @@ from hygene_jax.redrawing.offers import (
     with_members,
 )
 from hygene_jax.redrawing.regions import directions
-from hygene_jax.redrawing.walks import LOST, Walker
 
 _OPTIONS = 6
 # A hyperedge offers one place for every so many members.
@@ -57,10 +59,16 @@ class _Overlaps(NamedTuple):
     size: Int[np.ndarray, " overlaps"]
 
 
-def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random.Generator) -> Offers:
+def offers(
+    scene: Scene,
+    chosen: Bool[np.ndarray, " hyperedges"],
+    rng: np.random.Generator,
+    keeps_colours: bool = False,
+) -> Offers:
     union, walker = scene.level.union, Walker(scene.level.union, rng)
     places = _places(union, _affordable(union, chosen, rng), rng)
-    options = _options(walker, union.members[places.incidence], places.edge, rng)
+    colours = by_place(union) if keeps_colours else None
+    options = _options(walker, union.members[places.incidence], places.edge, colours, rng)
     is_lost, present = options == LOST, options[:, [PRESENT]]
     options = np.where(is_lost, present, options)
     is_member = union.holds(places.edge[:, None], options)
@@ -72,6 +80,7 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
     features |= of_neighbours
     means = _means_of_partners(places)
     features |= _degree_features(scene, walker.stars, places, options, means)
+    features["mean_degree"] = np.log(_mean_degrees(scene.level, colours)[present])
 
     def squared_lengths(positions: np.ndarray) -> np.ndarray:
         pointing = directions(positions)
@@ -102,6 +111,13 @@ def offers(scene: Scene, chosen: Bool[np.ndarray, " hyperedges"], rng: np.random
 
 
 MOVE = Move(offers, ("degrees", "pair_degrees", "intersections"), is_flat=False)
+MOVE_WITHIN_COLOURS = MOVE._replace(offers=functools.partial(offers, keeps_colours=True), keeps_colours=True)
+
+
+def _mean_degrees(level: Level, colours: np.ndarray | None) -> np.ndarray:
+    """For each node, over the nodes of its hypergraph, or those of its colour there."""
+    groups = level.node_graph if colours is None else level.node_graph * (colours.max() + 1) + colours
+    return np.bincount(groups, level.union.degrees)[groups] / np.bincount(groups)[groups]
 
 
 def _usual_degrees(level: Level, places: _Places) -> np.ndarray:
@@ -143,14 +159,21 @@ def _places(union: Hypergraph, chosen: np.ndarray, rng: np.random.Generator) -> 
     return _Places(shuffled[at], edge, bits, described)
 
 
-def _options(walker: Walker, present: np.ndarray, edge: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _options(
+    walker: Walker,
+    present: np.ndarray,
+    edge: np.ndarray,
+    colours: np.ndarray | None,
+    rng: np.random.Generator,
+) -> np.ndarray:
     """[places, options]. The centre is a hyperedge of the member's, a node of that, or one of its own."""
     centre, present, edge = rng.integers(3, size=(len(edge), 1)), present[:, None], edge[:, None]
     near = walker.to_edge(present, present, edge)
     node = walker.to_node(near)
     far = np.repeat(walker.to_edge(node, present, edge), _OPTIONS - 1, axis=1)
     back = walker.to_edge(np.where(centre == 2, walker.to_node(far), node), present, edge)
-    return np.hstack([present, walker.to_node(np.where(centre == 0, near, back))])
+    ends = walker.to_node(np.where(centre == 0, near, back), None if colours is None else colours[present])
+    return np.hstack([present, ends])
 
 
 def _means_of_partners(places: _Places) -> sparse.csr_array:
@@ -264,7 +287,6 @@ def _degree_features(
     level, is_present = scene.level, options == options[:, [PRESENT]]
     degrees, sizes = level.union.degrees, level.union.sizes[places.edge]
     own, log_degrees = degrees[options] - is_present, np.log(np.maximum(degrees, 1)) / 2
-    mean_degrees = np.bincount(level.node_graph, degrees) / level.node_counts
 
     def mean_elsewhere(of_edges: np.ndarray) -> np.ndarray:
         return np.log(((stars @ of_edges)[options] - of_edges[places.edge][:, None] * is_present) / own)
@@ -274,7 +296,6 @@ def _degree_features(
         "is_pair": sizes == 2,
         "is_triple": sizes == 3,
         "copies": np.log(scene.copies[places.edge]),
-        "mean_degree": np.log(mean_degrees[level.edge_graph[places.edge]]),
         "partners_degree": means @ log_degrees,
     } | {
         f"partner_{k}_degree": log_degrees[each] * (each != LOST) for k, each in enumerate(places.described.T)

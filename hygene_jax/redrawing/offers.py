@@ -79,6 +79,7 @@ class Move(NamedTuple):
     histograms: tuple[str, ...]  # Those that it can change.
     # Its pieces keep apart, so that all can change at once; and it keeps the sizes of hyperedges.
     is_flat: bool
+    keeps_colours: bool = False  # Then it takes hypergraphs that are numbered by colour.
 
 
 def squared_norms(

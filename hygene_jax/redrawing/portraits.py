@@ -1,5 +1,6 @@
 """A portrait holds the histograms of one training component. A large sample is redrawn towards one."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -23,6 +24,7 @@ MOST_ROLES = 16_384
 _SURVEYS = 4
 # In the distance between a sample and a portrait, beside that of the logarithms of their nodes.
 _DENSITY_WEIGHT, _OTHER_CLASS, _CHANCE = 3, 1000, 0.02
+NO_SOURCE = -1
 
 
 class Sized(Protocol):
@@ -34,6 +36,8 @@ class Sized(Protocol):
     def edges(self) -> int: ...
     @property
     def graph_class(self) -> int: ...
+    @property
+    def source(self) -> int: ...
 
 
 class Portrait(NamedTuple):
@@ -46,6 +50,7 @@ class Portrait(NamedTuple):
     tones: Float[np.ndarray, " tones"]  # In their place if it is flat; see `tones`.
     groups: Groups | None = None
     loads: Loads | None = None  # If it has more copies than the network tells apart.
+    source: int = NO_SOURCE  # A number for the component, which its outline has too.
 
     def roles_for(self, nodes: int, edges: int) -> NodeRoles:
         """In a hypergraph of this density."""
@@ -107,11 +112,15 @@ def fewest_incidences(portraits: Sequence[Portrait]) -> float:
     return FEWEST_INCIDENCES if least >= FEWEST_INCIDENCES else _SHORTFALL * least
 
 
-def chosen_for[T: Sized](level: Level, portraits: Sequence[T], rng: np.random.Generator) -> list[T]:
-    """For each hypergraph, one of its class that is nearest in size and density."""
+def chosen_for[T: Sized](
+    level: Level, portraits: Sequence[T], rng: np.random.Generator, sources: Sequence[int] = ()
+) -> list[T]:
+    """For each hypergraph its source's, or else one of its class that is nearest in size and density."""
     nodes, edges, classes = np.array([(each.nodes, each.edges, each.graph_class) for each in portraits]).T
     sizes = np.log(level.final_nodes[:, None] / nodes)
     distances = np.abs(sizes) + _DENSITY_WEIGHT * np.abs(np.log(level.final_edges[:, None] / edges) - sizes)
     distances += _CHANCE * (distances + _CHANCE) * rng.gumbel(size=sizes.shape)
     distances += _OTHER_CLASS * (level.classes[:, None] != classes)
-    return [portraits[index] for index in distances.argmin(axis=1)]
+    by_source = {each.source: each for each in portraits if each.source != NO_SOURCE}
+    nearest = [portraits[index] for index in distances.argmin(axis=1)]
+    return [by_source.get(source, each) for each, source in itertools.zip_longest(nearest, sources)]

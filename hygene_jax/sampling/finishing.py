@@ -7,9 +7,10 @@ from scipy.cluster.hierarchy import DisjointSet
 from hygene_jax.datasets import popularity
 from hygene_jax.datasets.census import UNLIMITED, Census, Implied
 from hygene_jax.hierarchy.expansion import MANY_COPIES
-from hygene_jax.hypergraph import Hypergraph, offsets_of
+from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.complexes import completed
 from hygene_jax.laws.copies import mended_copies
+from hygene_jax.laws.grown import carried_over
 from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.laws.mending import mended
 from hygene_jax.redrawing.chain import Draft
@@ -27,7 +28,7 @@ def finish(
     rng: np.random.Generator,
 ) -> Hypergraph:
     """`planned` distinct hyperedges were to be grown, for `wanted` in all if the user named a number."""
-    grown, copies, pinned, loads = draft
+    grown, copies, pinned, loads = draft.hypergraph, draft.copies, draft.pinned, draft.loads
     book, limits = book.for_nodes(grown.num_nodes), census.limits
     hypergraph, counts = grown, book.edge_counts(grown.num_nodes)
     if wanted is not None:
@@ -70,18 +71,6 @@ def _with_implied(
         return whole
     counts = range(UNLIMITED) if wanted is None else _about(wanted)
     return mended(whole, book or Lawbook(), counts, rng)
-
-
-def carried_over(copies: np.ndarray, grown: Hypergraph, hypergraph: Hypergraph) -> np.ndarray:
-    """A hyperedge that was made or changed since has as many copies as an old one at its first node."""
-    if hypergraph is grown:
-        return copies
-    sizes, members = np.append(grown.sizes, hypergraph.sizes), np.append(grown.members, hypergraph.members)
-    first, classes = Hypergraph(grown.num_nodes, offsets_of(sizes), members).edge_classes()
-    at_nodes = np.ones(grown.num_nodes, np.int64)
-    at_nodes[grown.members] = copies[grown.owners]
-    guessed = at_nodes[hypergraph.members[hypergraph.offsets[:-1]]]
-    return np.append(copies, guessed)[first[classes[grown.num_edges :]]]
 
 
 def _about(count: int) -> range:

@@ -14,17 +14,19 @@ from hygene_jax.hierarchy.course import FEWEST_NODES
 from hygene_jax.hierarchy.level import Level, Seedling
 from hygene_jax.hypergraph import Hypergraph, disjoint_union, in_waves
 from hygene_jax.laws.complexes import condensed
+from hygene_jax.laws.grown import Grown
 from hygene_jax.laws.law import Law
 from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.networks.interface import Params
 from hygene_jax.redrawing import flips
 from hygene_jax.redrawing.chain import Draft, Redrawer, move_for
+from hygene_jax.redrawing.portraits import NO_SOURCE
 from hygene_jax.sampling import completion
-from hygene_jax.sampling.finishing import carried_over, finish
+from hygene_jax.sampling.finishing import finish
 from hygene_jax.sampling.growth import Grower
 from hygene_jax.sampling.guidance import Guidance, fewest_nodes_portrayed
 from hygene_jax.sampling.outlines import outlined
-from hygene_jax.sampling.planning import Plan, Planner, Wish
+from hygene_jax.sampling.planning import Planner, Wish
 
 # Components are grown together until they hold about this many nodes and hyperedges, which bounds memory.
 WAVE = 200_000
@@ -39,7 +41,10 @@ class Sampler:
         """Of the settings it reads `laws`, `steering` and `redraws`."""
         self._grower, self._params = grower, params
         self.book = Lawbook.of(grower.census) if settings.laws else Lawbook()
-        self._courses, move = guidance.courses if settings.steering else (), move_for(grower.census)
+        self._courses, move = (
+            guidance.courses if settings.steering else (),
+            move_for(grower.census, settings.laws),
+        )
         self._outlines = guidance.outlines if settings.steering else ()
         self.planner = Planner(grower.census, self.book, self._outlines)
         self._passes = settings.redraws if guidance.critic else 0
@@ -63,16 +68,16 @@ class Sampler:
         plan = self.planner.plan(wishes, hyperedges, rng)
         is_first = np.concatenate([np.arange(len(each.sizes)) == 0 for each in wishes])
         waves = in_waves(range(len(plan.nodes)), (plan.nodes + plan.distinct).__getitem__, WAVE)
-        components = itertools.chain.from_iterable(
-            self._grown(
-                self._roots(plan, np.array(each), rng),
-                None if plan.wanted is None else plan.wanted[each],
-                rng,
-                progress,
-                parts=dict.fromkeys(np.flatnonzero(is_first[each]), part) if part else {},
-            )
-            for each in waves
-        )
+
+        def grown(wave: list[int]) -> list[Hypergraph]:
+            roots, sources = self.planner.roots(plan, np.array(wave), rng), list[int]()
+            if self._outlines:
+                roots, sources = outlined(roots, self._outlines, rng)
+            wanted = None if plan.wanted is None else plan.wanted[wave]
+            parts = dict.fromkeys(np.flatnonzero(is_first[wave]), part) if part else {}
+            return self._grown(roots, wanted, rng, progress, parts=parts, sources=sources)
+
+        components = itertools.chain.from_iterable(map(grown, waves))
         return _joined(components, wishes)
 
     def originals(self, real: Hypergraph) -> list[Original]:
@@ -114,10 +119,6 @@ class Sampler:
             for stage in self._grower.grow(self._params, roots, self.book.laws, self._courses, rng)
         ]
 
-    def _roots(self, plan: Plan, chosen: np.ndarray, rng: np.random.Generator) -> Level:
-        roots = self.planner.roots(plan, chosen, rng)
-        return outlined(roots, self._outlines, rng) if self._outlines else roots
-
     def _coarsened(self, originals: Sequence[Original], keep: float, rng: np.random.Generator) -> Level:
         starts: dict[int, Seedling] = {}
         for fine, coarse, *_ in coarsen(originals, self._grower.settings.coarsening, rng):
@@ -139,6 +140,7 @@ class Sampler:
         progress: Callable[[int], object],
         freedom: float = 1,
         parts: Mapping[int, Hypergraph] | None = None,
+        sources: Sequence[int] = (),
     ) -> list[Hypergraph]:
         """`freedom` is the share of the usual passes of redrawing. Some roots may have `parts` to hold."""
         passes, chosen = round(freedom * self._passes), np.flatnonzero(roots.final_nodes >= FEWEST_NODES)
@@ -165,10 +167,12 @@ class Sampler:
                     (grown, kept), pinned = completion.grafted(part, grown, rng), part.num_edges
                     copies = np.append(np.ones(pinned, np.int64), copies[kept])
                 flaws = None if pinned or roots.final_flaws is None else roots.final_flaws[root]
-                for law in self.book.laws:
-                    filled = law.filled(grown, roots.final_edges[root], flaws)
-                    grown, copies = filled, carried_over(copies, grown, filled)
-                drafts[root] = Draft(grown, copies, pinned)
+                lawful = Grown(grown, copies, roots.final_edges[root], flaws)
+                for law in self.book.for_nodes(grown.num_nodes).laws:
+                    lawful = law.filled(lawful, rng)
+                drafts[root] = Draft(
+                    lawful.hypergraph, lawful.copies, pinned, source=sources[root] if sources else NO_SOURCE
+                )
             reached((1 - later) * (1 - (level.final_nodes - level.node_counts).sum() / total))
         if later:
             redrawn = self._redrawer.redrawn(

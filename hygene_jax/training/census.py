@@ -12,6 +12,7 @@ from hygene_jax.errors import UserError
 from hygene_jax.hierarchy.births import SIZE_BORN
 from hygene_jax.hierarchy.flaws import count_flaws
 from hygene_jax.hierarchy.level import Level
+from hygene_jax.laws.colouring import colour_counts
 from hygene_jax.laws.complexes import condensed
 from hygene_jax.laws.lawbook import find_implied, find_laws
 
@@ -63,6 +64,7 @@ def take_census(dataset: Dataset, settings: Settings) -> tuple[Census, Survey]:
         births=births,
         roots=roots,
         flaws=flawed,
+        colours=list(map(colour_counts, components)) if any(law.has_colours for law in laws) else [],
         retired=list(RETIRED),
         classes=list(dataset.classes),
         class_of=dataset.class_of if dataset.classes else [],

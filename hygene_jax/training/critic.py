@@ -1,5 +1,6 @@
 """Teaching the critic to tell a real piece from the options that are offered for it."""
 
+import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -13,7 +14,7 @@ from hygene_jax.hierarchy.level import Level
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.redrawing import chain, critic, edits, members, regions
 from hygene_jax.redrawing.critic import Critic
-from hygene_jax.redrawing.offers import PRESENT, Move, Offers, Scene
+from hygene_jax.redrawing.offers import PRESENT, Move, Offers, Scene, with_members
 
 _PIECES_A_STEP, _STEPS, _BATCH = 40, 2000, 256
 _MOST_OFFERS = 256
@@ -25,14 +26,19 @@ _NOISY_PASSES, _NOISY_SHARE = 4, 0.6
 _IMPOSSIBLE = -1e4
 # A scale is seen if half of the training nodes lie in hypergraphs with at least this trace at it.
 _DISTINCT = 0.05
+# Such regions are in doubt unless they have so many times the trace that the degrees and sizes alone give.
+_BEYOND_CHANCE = 1.5
 
 
 def fit(
-    components: Sequence[Hypergraph], move: Move, trial_steps: int | None, rng: np.random.Generator
+    components: Sequence[Hypergraph],
+    move: Move,
+    scales: list[int],
+    trial_steps: int | None,
+    rng: np.random.Generator,
 ) -> Critic | None:
     distinct, copies = zip(*(each.merge_repeats() for each in components), strict=True)
     level, steps = Level.finest(distinct), trial_steps or _STEPS
-    scales = [] if move.is_flat else _scales_in(level, rng)
     scene = Scene(
         level, np.minimum(np.concatenate(copies), MANY_COPIES), regions.survey(level, scales, rng).positions
     )
@@ -50,9 +56,20 @@ def fit(
     return Critic(names, _trained(np.concatenate(inputs), np.concatenate(priors), steps, decay, rng), scales)
 
 
-def _scales_in(level: Level, rng: np.random.Generator) -> list[int]:
-    traces = np.median(regions.survey(level, list(members.UNITS), rng).traces[level.node_graph], axis=0)
-    return list(itertools.compress(members.UNITS, traces >= _DISTINCT))
+def scales_to_try(components: Sequence[Hypergraph], rng: np.random.Generator) -> list[list[int]]:
+    """Last, those at which there are regions. Before that none at all, if chance would make as many.
+
+    A walk is slow in any sparse hypergraph. There a node's position mostly betrays the places that it holds.
+    """
+    level = Level.finest([each.merge_repeats()[0] for each in components])
+    union = level.union
+    dealt = union.members[np.argsort(level.edge_graph[union.owners] + rng.random(union.num_incidences) / 2)]
+    traces, by_chance = (
+        np.median(regions.survey(each, list(members.UNITS), rng).traces[level.node_graph], axis=0)
+        for each in (level, dataclasses.replace(level, union=with_members(union, dealt)))
+    )
+    scales = list(itertools.compress(members.UNITS, traces >= _DISTINCT))
+    return [[], scales] if scales and (traces < _DISTINCT + _BEYOND_CHANCE * by_chance).all() else [scales]
 
 
 def _examples(

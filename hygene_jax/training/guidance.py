@@ -17,13 +17,17 @@ from hygene_jax.hierarchy.coarsening import Original, coarsen
 from hygene_jax.hierarchy.course import FEWEST_NODES, Course
 from hygene_jax.hierarchy.expansion import MANY_COPIES
 from hygene_jax.hierarchy.level import Level
-from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.hypergraph import Hypergraph, in_waves
+from hygene_jax.laws.colouring import in_colour_order
 from hygene_jax.laws.lawbook import Lawbook
 from hygene_jax.laws.mending import mended
+from hygene_jax.redrawing import regions
 from hygene_jax.redrawing.chain import Draft, Redrawer, move_for
 from hygene_jax.redrawing.counts import HISTOGRAMS, Tally
+from hygene_jax.redrawing.critic import Critic
 from hygene_jax.redrawing.groups import Groups
 from hygene_jax.redrawing.loads import Loads
+from hygene_jax.redrawing.offers import Move
 from hygene_jax.redrawing.portraits import (
     FEWEST_IF_ALONE,
     FEWEST_INCIDENCES,
@@ -44,6 +48,7 @@ _MOST_PORTRAYED, _MOST_PORTRAITS = 1_000_000, 512
 # The critic is tried on small components with so many incidences in all. It may shift each of their figures
 # by this share of its spread, by what chance explains, and by a slight amount.
 _TRIED_INCIDENCES, _LARGEST_DRIFT, _CONFIDENCE, _SLIGHT = 20_000, 0.25, 0.995, 0.001
+_TRIED_SCALES = 12, 48
 # With fewer incidences a critic learns little, and without a portrait would only shuffle a sample.
 _FEWEST_TAUGHT = 1000
 # So many components of like size make a family.
@@ -53,7 +58,11 @@ _LEAST_INFORMATION = 0.05
 
 
 def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guidance:
-    rng, move, class_of = np.random.default_rng(settings.seed), move_for(census), dataset.class_of
+    rng, move, class_of = (
+        np.random.default_rng(settings.seed),
+        move_for(census, settings.laws),
+        dataset.class_of,
+    )
     seen = [(each, class_of[index]) for index in dataset.seen for each in dataset.hypergraphs[index]]
     if not (seen := [pair for pair in seen if pair[0].num_nodes >= FEWEST_NODES]):
         return Guidance()
@@ -64,42 +73,65 @@ def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guid
         chosen = rng.permutation(indices)
         return chosen[: np.searchsorted(incidences[chosen].cumsum(), most_incidences) + 1]
 
-    courses, outlines, by_size = [], [], size_classes(nodes, rng)
-    for alike in by_size:
+    def coarsened(chosen: Sequence[int]) -> tuple[list[Level], int]:
         originals = [
-            Original.of(components[index], settings.coarsening, None, classes[index]) for index in some(alike)
+            Original.of(components[index], settings.coarsening, None, classes[index]) for index in chosen
         ]
         repeats = -(-_FEWEST_COARSENINGS // len(originals))
-        levels = [step.fine for step in coarsen(originals * repeats, settings.coarsening, rng)]
+        return [step.fine for step in coarsen(originals * repeats, settings.coarsening, rng)], repeats
+
+    by_size, courses, outlines = size_classes(nodes, rng), [], []
+    models = [some(alike, _MOST_PORTRAYED // len(by_size))[:_MOST_PORTRAITS] for alike in by_size]
+    for alike in models:
+        first, *later = in_waves(alike.tolist(), incidences.__getitem__, _MOST_INCIDENCES)
+        levels, repeats = coarsened(first)
         courses.append(Course.of(levels, repeats))
-        # Surfaces have roots of their own, and EDM has no budgets.
-        if len(originals) >= FEWEST_OUTLINES and not census.roots and settings.diffusion.kind == "absorbing":
-            outlines += outlines_of(levels)
+        if len(first) >= FEWEST_OUTLINES and settings.diffusion.kind == "absorbing":  # EDM has no budgets.
+            outlines += outlines_of(levels, first, settings.coarsening.keeps_topology)
+            for wave in later:
+                outlines += outlines_of(coarsened(wave)[0], wave, settings.coarsening.keeps_topology)
     guidance = Guidance(tuple(courses), outlines=tuple(outlines))
-    taught = [components[index] for index in some(np.arange(len(components)))]
+    to_redraw = list(map(in_colour_order, components)) if move and move.keeps_colours else components
+    taught = [to_redraw[index] for index in some(np.arange(len(components)))]
     is_enough = sum(each.merge_repeats()[0].num_incidences for each in taught) >= _FEWEST_TAUGHT
     if not move or not (is_enough or incidences.max() >= FEWEST_IF_ALONE):
-        return guidance
-    if not (learned := critic.fit(taught, move, settings.train.trial_steps, rng)):
         return guidance
     small = np.flatnonzero(
         (incidences < FEWEST_INCIDENCES) | (nodes < fewest_nodes_portrayed(outlines, move))
     )
-    trial = [components[index].merge_repeats()[0] for index in some(small, _TRIED_INCIDENCES)]
-    redrawer = Redrawer(move, learned, (), Lawbook.of(census))
-    learned = learned._replace(
-        is_steady=is_enough and (len(trial) < 2 or _is_steady(redrawer, trial, settings.redraws, rng))
-    )
+    trial = [to_redraw[index].merge_repeats()[0] for index in some(small, _TRIED_INCIDENCES)]
+    if not (learned := _tried_critic(taught, trial, move, Lawbook.of(census), settings, rng)):
+        return guidance
+    learned = learned._replace(is_steady=is_enough and learned.is_steady)
     codes = () if move.is_flat else schema.plan(dataset.as_read, settings.data.attributes)[0].codes
-    labels, portraits = [each for each in codes if each.part == "nodes" and not each.is_numeric], []
-    for alike in by_size:
-        chosen = some(alike, _MOST_PORTRAYED // len(by_size))[:_MOST_PORTRAITS]
-        portraits += _portraits(
-            [components[index] for index in chosen], np.take(classes, chosen), labels, move.is_flat, rng
-        )
+    labels = [each for each in codes if each.part == "nodes" and not (each.is_numeric or each.is_colouring)]
+    portraits = []
+    for alike in models:
+        chosen = [components[index] for index in alike]
+        portraits += _portraits(chosen, np.take(classes, alike), alike, labels, move.is_flat, rng)
     if census.flaws:  # No flip crosses a seam, so tones are out of reach, and straining for them leaves hubs.
         portraits = [each._replace(tones=np.zeros(0)) for each in portraits]
     return guidance._replace(critic=learned, portraits=tuple(portraits))
+
+
+def _tried_critic(
+    taught: Sequence[Hypergraph],
+    trial: Sequence[Hypergraph],
+    move: Move,
+    book: Lawbook,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> Critic | None:
+    """The first that is steady on the trial's components, or else the last."""
+    can_try, options = len(trial) > 1, [[]] if move.is_flat else critic.scales_to_try(taught, rng)
+    for scales in options if can_try else options[-1:]:
+        learned = critic.fit(taught, move, scales, settings.train.trial_steps, rng)
+        if not (learned and can_try) or _is_steady(
+            Redrawer(move, learned, (), book), trial, settings.redraws, rng
+        ):
+            return learned
+    assert learned
+    return learned._replace(is_steady=False)
 
 
 def _is_steady(redrawer: Redrawer, real: Sequence[Hypergraph], passes: int, rng: np.random.Generator) -> bool:
@@ -114,14 +146,16 @@ def _is_steady(redrawer: Redrawer, real: Sequence[Hypergraph], passes: int, rng:
 
 
 def _figures(tally: Tally) -> Float[np.ndarray, "graphs figures"]:
-    """What a portrait would hold steady: the histograms, and the mean clustering."""
+    """What a portrait would hold steady: the histograms, the mean clustering and the traces."""
     clustering = np.bincount(tally.level.node_graph, tally.roles.clustering) / tally.level.node_counts
-    return np.column_stack([clustering, *(tally.histograms(name).shares for name in HISTOGRAMS)])
+    traces = regions.survey(tally.level, _TRIED_SCALES, tally.rng, by_size=True).traces
+    return np.column_stack([clustering, traces, *(tally.histograms(name).shares for name in HISTOGRAMS)])
 
 
 def _portraits(
     components: Sequence[Hypergraph],
     classes: np.ndarray,
+    sources: np.ndarray,
     labels: Sequence[Code],
     is_flat: bool,
     rng: np.random.Generator,
@@ -137,8 +171,11 @@ def _portraits(
         portrait._replace(
             groups=_groups(each, labels),
             loads=Loads.of(each, own, MOST_ROLES) if own.max() > MANY_COPIES else None,
+            source=source,
         )
-        for portrait, each, own in zip(plain, large, itertools.compress(copies, is_large), strict=True)
+        for portrait, each, own, source in zip(
+            plain, large, itertools.compress(copies, is_large), sources[is_large].tolist(), strict=True
+        )
     ]
 
 

@@ -21,13 +21,14 @@ from hygene_jax.hierarchy.links import LinkGraph
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.copies import mended_copies
 from hygene_jax.laws.flat import PlanarLaw, SurfaceLaw, topology
+from hygene_jax.laws.grown import Grown, carried_over
 from hygene_jax.laws.lawbook import Lawbook, find_laws
 from hygene_jax.laws.mending import mended
 from hygene_jax.laws.meshes import MeshLaw
 from hygene_jax.laws.rings import Split, fans, recut
 from hygene_jax.laws.sparse import HubLaw
 from hygene_jax.redrawing.chain import Draft
-from hygene_jax.sampling.finishing import carried_over, finish
+from hygene_jax.sampling.finishing import finish
 from hygene_jax.sampling.planning import Planner, Wish
 from hygene_jax.training.census import take_census
 from tests.generator.cases import examples_of, random_connected, solid
@@ -51,6 +52,11 @@ def family(name, count=8):
 
 def census_of(hypergraphs):
     return take_census(Dataset([[each] for each in hypergraphs], [], {}), Settings())[0]
+
+
+def filled_by(law, hypergraph, edges, flaws=None, seed=0):
+    grown = Grown(hypergraph, np.ones(hypergraph.num_edges, int), edges, flaws)
+    return law.filled(grown, np.random.default_rng(seed)).hypergraph
 
 
 def check_ranges(hypergraph, limits):
@@ -97,7 +103,7 @@ def test_a_lawful_step_is_never_taken_back(name):
     for example in examples_of(hypergraphs, 0, Settings().with_births(births)):
         level, splits = refine(example.expansion, example.truth)
         for law in laws:
-            after, _ = law([]).take_back(example.expansion, level, splits, np.random.default_rng(0))
+            after, _ = law().take_back(example.expansion, level, splits, np.random.default_rng(0))
             assert sorted(after.union.hyperedges()) == sorted(level.union.hyperedges())
 
 
@@ -210,7 +216,7 @@ def test_any_fan_is_cut_without_a_new_flaw_whatever_was_drawn():
 def test_missing_rims_and_seams_are_made_up_exactly(more):
     for mesh in flawed_meshes(4, 6):
         planned = rims_and_seams(mesh.hyperedges()) + more
-        filled = MeshLaw([]).filled(mesh, mesh.num_edges, planned)
+        filled = filled_by(MeshLaw(), mesh, mesh.num_edges, planned)
         assert (rims_and_seams(filled.hyperedges()) == planned).all()
         assert MeshLaw.holds(filled) and validity.is_connected(filled) and filled.num_nodes == mesh.num_nodes
         assert filled.merge_repeats()[0].num_edges == filled.num_edges
@@ -222,7 +228,7 @@ def test_a_seam_is_led_through_a_tip_first():
     capped = Hypergraph.from_hyperedges(
         [*rest, *([*side, tip] for side in ([u, v], [v, w], [u, w]) for tip in tips)]
     )
-    filled = MeshLaw([]).filled(capped, 0, np.array([0, 4]))
+    filled = filled_by(MeshLaw(), capped, 0, np.array([0, 4]))
     assert sorted(filled.degrees[tips]) == [4, 6]
 
 
@@ -291,7 +297,7 @@ def test_a_hyperedge_sheds_nodes_that_need_it_even_if_all_others_are_full():
     full = [[0, *range(start, start + 4)] for start in range(1, 25, 3)]
     start, book = (
         Hypergraph.from_hyperedges([*full, [0, *range(26, 37)]]),
-        Lawbook(Limits(2, 5), (HubLaw([]),)),
+        Lawbook(Limits(2, 5), (HubLaw(),)),
     )
     result = mended(start, book, range(9, 10), np.random.default_rng(0))
     assert validity.is_ego(result) and result.sizes.tolist() == [5] * 9
@@ -355,7 +361,7 @@ def test_a_split_that_leaves_hyperedges_of_three_is_made_a_planar_graph_again(no
     kept = ~expansion.is_newborn[expansion.candidates.union.owners]
     grown, splits = refine(expansion, Decision.blank(expansion)._replace(kept=kept))
     assert grown.union.sizes.max() == 3
-    lawful = PlanarLaw([]).take_back(expansion, grown, splits, rng)[0].union
+    lawful = PlanarLaw().take_back(expansion, grown, splits, rng)[0].union
     assert PlanarLaw.holds(lawful) and validity.is_connected(lawful)
 
 
@@ -363,7 +369,7 @@ def test_the_holes_of_a_planar_graph_are_filled_before_its_outside():
     real, rng = family("planar_graph", 1)[0], np.random.default_rng(0)
     inner = np.flatnonzero(LinkGraph.of(real).common == 2)
     holed = real.take_edges(np.setdiff1d(np.arange(real.num_edges), rng.choice(inner, 5, replace=False)))
-    filled = PlanarLaw([]).filled(holed, real.num_edges)
+    filled = filled_by(PlanarLaw(), holed, real.num_edges)
     assert validity.is_planar(filled) and filled.hyperedges()[:-5] == holed.hyperedges()
     assert (LinkGraph.of(filled).common == 1).sum() == (LinkGraph.of(real).common == 1).sum()
 

@@ -122,7 +122,7 @@ def test_the_held_out_part_of_unequal_hypergraphs_has_both_kinds():
 
 def test_a_trial_samples_large_components_at_the_first_lawful_size_from_a_thousand():
     components = [each for [each] in paths([31, 5001])]
-    chains_of_triples = Lawbook(Limits(3, 3), (AcyclicLaw([]),))
+    chains_of_triples = Lawbook(Limits(3, 3), (AcyclicLaw(),))
     assert sampled_sizes(components, chains_of_triples, is_trial=True) == [31, 1001]
     assert sampled_sizes(components, chains_of_triples, is_trial=False) == [31, 5001]
 

@@ -11,15 +11,17 @@ from hygene_jax.config.settings import CoarseningSettings, Settings
 from hygene_jax.datasets import synthetic
 from hygene_jax.datasets.census import Census
 from hygene_jax.datasets.holdout import Dataset
+from hygene_jax.evaluation import validity
 from hygene_jax.hierarchy.coarsening import Original, coarsen
 from hygene_jax.hierarchy.level import NO_CLASS, Level
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.lawbook import Lawbook
-from hygene_jax.redrawing.portraits import portraits_of
+from hygene_jax.redrawing.portraits import NO_SOURCE, chosen_for, portraits_of
 from hygene_jax.sampling.guidance import Guidance
 from hygene_jax.sampling.outlines import outlined, outlines_of
 from hygene_jax.sampling.planning import Planner, Wish
 from hygene_jax.sampling.sampler import Sampler
+from hygene_jax.training import critic, guidance
 from hygene_jax.training.census import take_census
 from hygene_jax.training.guidance import learn_guidance
 from tests.generator.redrawing_cases import INDIFFERENT, skewed
@@ -29,13 +31,13 @@ from tests.generator.redrawing_cases import INDIFFERENT, skewed
 def outlines():
     rng, settings = np.random.default_rng(0), CoarseningSettings()
     originals = [Original.of(each, settings) for each in synthetic.generate("ego", 8, rng)]
-    found = outlines_of([step.fine for step in coarsen(originals, settings, rng)])
+    found = outlines_of([step.fine for step in coarsen(originals, settings, rng)], range(8))
     return Guidance.from_json(json.loads(json.dumps(Guidance(outlines=found).to_json()))).outlines
 
 
 def start_of(outlines, nodes, edges, graph_class=NO_CLASS):
     roots = Level.roots(*(np.array([each]) for each in (nodes, edges, 1.0, graph_class)))
-    return outlined(roots, outlines, np.random.default_rng(0))
+    return outlined(roots, outlines, np.random.default_rng(0))[0]
 
 
 def test_an_outline_is_a_few_clusters_and_at_its_own_size_stays_as_it_is(outlines):
@@ -43,7 +45,10 @@ def test_an_outline_is_a_few_clusters_and_at_its_own_size_stays_as_it_is(outline
     for each in outlines:
         level = start_of([each], each.nodes, each.edges)
         assert 5 < level.union.num_nodes <= 10 and level.union.hyperedges() == each.hyperedges
-        assert (level.node_budgets.tolist(), level.edge_budgets.tolist()) == each[-2:]
+        assert (level.node_budgets.tolist(), level.edge_budgets.tolist()) == (
+            each.node_budgets,
+            each.edge_budgets,
+        )
 
 
 @pytest.mark.parametrize("factor", [0.93, 1.07])
@@ -70,6 +75,28 @@ def test_only_a_family_has_outlines(count, expected):
     )
     census, _ = take_census(dataset, Settings())
     assert len(learn_guidance(dataset, census, Settings()).outlines) == expected
+
+
+def test_a_surface_starts_from_an_outline_of_its_topology_and_gets_the_same_components_portrait(monkeypatch):
+    monkeypatch.setattr(critic, "fit", lambda *_: INDIFFERENT)
+    monkeypatch.setattr(guidance, "_MOST_INCIDENCES", 14_000)  # So that there are two waves.
+    rng, settings = np.random.default_rng(0), Settings().with_births("surface")
+    real = [synthetic.torus(rng, 128) for _ in range(20)]
+    census, _ = take_census(dataset := Dataset([[each] for each in real], [], {}), settings)
+    learned = Guidance.from_json(json.loads(json.dumps(learn_guidance(dataset, census, settings).to_json())))
+    assert sorted(each.source for each in learned.outlines) == list(range(20))
+
+    planner = Planner(census, Lawbook.of(census))
+    roots = planner.roots(planner.plan([Wish([128])] * 6 + [Wish([1280])], None, rng), np.arange(7), rng)
+    level, sources = outlined(roots, learned.outlines, rng)
+    assert all(validity.is_torus(level.hypergraph(graph)) for graph in range(7))
+    assert (level.node_counts[:6] > 12).all() and len(set(sources[:6])) > 2 and sources[6] == NO_SOURCE
+    for source, portrait in zip(
+        sources[:6], chosen_for(level, learned.portraits, rng, sources), strict=False
+    ):
+        assert sorted(portrait.roles[:, 0]) == sorted(real[source].degrees)
+    # A sphere of as many nodes has four triangles fewer.
+    assert not any(each.suits(128, 252, NO_CLASS) for each in learned.outlines)
 
 
 def test_the_nearest_component_goes_first_and_the_others_take_turns():

@@ -117,9 +117,9 @@ def test_redrawing_keeps_connection_distinctness_the_hub_and_what_is_pinned(scal
         assert new.hyperedges()[:5] == old.hyperedges()[:5] and (new.sizes == old.sizes).all()
         assert (new.hyperedges() != old.hyperedges()) or old in awkward
     egos = synthetic.generate("ego", 3, rng)
-    assert all(map(validity.is_ego, redrawn(egos, 5, book=Lawbook(Limits(), (HubLaw([]),)))))
+    assert all(map(validity.is_ego, redrawn(egos, 5, book=Lawbook(Limits(), (HubLaw(),)))))
     largest = max(egos, key=lambda each: each.num_edges)  # The others are brought up to its hyperedges.
-    assert all(map(validity.is_ego, redrawn(egos * 4, 5, [largest], Lawbook(Limits(), (HubLaw([]),)))))
+    assert all(map(validity.is_ego, redrawn(egos * 4, 5, [largest], Lawbook(Limits(), (HubLaw(),)))))
     assert not any(map(validity.is_ego, redrawn(egos, 5)))
 
 
@@ -128,7 +128,7 @@ def test_redrawing_keeps_connection_distinctness_the_hub_and_what_is_pinned(scal
     [
         ("delaunay", validity.is_disc, ()),
         ("torus", validity.is_torus, ()),
-        ("planar_graph", validity.is_planar, (PlanarLaw([]),)),
+        ("planar_graph", validity.is_planar, (PlanarLaw(),)),
     ],
 )
 def test_flips_keep_surfaces_and_planar_graphs(name, is_valid, laws):
@@ -141,9 +141,22 @@ def test_flips_keep_surfaces_and_planar_graphs(name, is_valid, laws):
 def test_only_data_with_regions_has_scales():
     def scales(name):
         rng = np.random.default_rng(0)
-        return critic.fit(synthetic.generate(name, 16, rng), members.MOVE, 10, rng).scales
+        return critic.scales_to_try(synthetic.generate(name, 16, rng), rng)
 
-    assert scales("erdos_renyi") == scales("ego") == [] and scales("sbm") == [12]
+    assert scales("erdos_renyi") == scales("ego") == [[]] and scales("sbm") == [[12]]
+
+
+def test_regions_that_sparseness_explains_are_left_out_unless_the_trial_needs_them(monkeypatch):
+    """An indifferent critic leaves random graphs as they are, but not rings, which it folds up."""
+    rng = np.random.default_rng(0)
+    rings = [Hypergraph.from_hyperedges([node, (node + 1) % 60, 60 + node] for node in range(60))] * 8
+    sparse = redrawn([random_connected(rng, 60, 12, 2).merge_repeats()[0] for _ in range(16)], 200)
+    monkeypatch.setattr(critic, "fit", lambda _, move, scales, *rest: INDIFFERENT._replace(scales=scales))
+    for real, needs_scales in ((sparse, False), (rings, True)):
+        assert critic.scales_to_try(real, rng)[-1]
+        dataset = Dataset([[each] for each in real], [], {})
+        learned = learn_guidance(dataset, Census.of(dataset.hypergraphs, {}), Settings()).critic
+        assert bool(learned.scales) == needs_scales
 
 
 @pytest.mark.parametrize("clubs_in_all", [3, 30])
@@ -170,7 +183,7 @@ def test_the_critic_learns_a_local_law_and_restores_it():
             key=lambda h: h.num_nodes,
         )
 
-    learned = critic.fit([complex_of(24) for _ in range(12)], members.MOVE, 300, rng)
+    learned = critic.fit([complex_of(24) for _ in range(12)], members.MOVE, [], 300, rng)
     learned = Guidance.from_json(Guidance((), learned).to_json()).critic
     broken = redrawn([complex_of(24) for _ in range(4)], 20)
     assert np.mean(list(map(structure.nesting, broken))) < 0.55

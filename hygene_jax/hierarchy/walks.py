@@ -14,9 +14,10 @@ class Walker:
         entries = np.ones(hypergraph.num_incidences, np.int64), hypergraph.members, hypergraph.offsets
         self.stars = sparse.csc_array(entries, (hypergraph.num_nodes, hypergraph.num_edges)).tocsr()
 
-    def to_node(self, edges: np.ndarray) -> np.ndarray:
+    def to_node(self, edges: np.ndarray, colours: np.ndarray | None = None) -> np.ndarray:
+        """Any member or, if the nodes are numbered by colour, that of the given one."""
         whole = self._hypergraph
-        places = whole.offsets[edges] + self._below(whole.sizes[edges])
+        places = whole.offsets[edges] + (self._below(whole.sizes[edges]) if colours is None else colours)
         return np.where(edges == LOST, LOST, whole.members.take(places, mode="clip"))
 
     def to_edge(
@@ -30,9 +31,9 @@ class Walker:
         found = np.where((found == left) & (nodes == leaver), last, found)
         return np.where((found == left) | (nodes == LOST), LOST, found)
 
-    def near(self, edges: np.ndarray) -> np.ndarray:
+    def near(self, edges: np.ndarray, colours: np.ndarray | None = None) -> np.ndarray:
         """A neighbour of a member of each."""
-        return self.to_node(self.to_edge(self.to_node(edges)))
+        return self.to_node(self.to_edge(self.to_node(edges)), colours)
 
     def _below(self, counts: np.ndarray) -> np.ndarray:
         return (self._rng.random(counts.shape) * counts).astype(np.int64)
