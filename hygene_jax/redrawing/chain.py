@@ -36,7 +36,7 @@ _LONGER, _LONGER_IF_FLAT = 2, 4
 # The regions are surveyed for the critic, and more often for the feedback.
 _PASSES_A_SURVEY, _PASSES_A_READING = 8, 4
 # Flips that change the shape also stir the mesh up, so the critic then counts so many times.
-_SHARPER_IF_FLAT = 1.3
+_SHARPER_IF_FLAT = 1.6
 # Two nodes lie in one region if the cosine of their positions is over this.
 _SAME_REGION = 0.9
 # Options that are this much less likely than the best are ruled out, as the network's rare classes are.
@@ -103,8 +103,10 @@ class Redrawer:
         is_large = incidences >= (fewest_incidences(self.portraits) if self.portraits else np.inf)
         is_large &= np.array([each.hypergraph.num_nodes for each in drafts]) >= self.fewest_nodes
         counts = passes * np.where(self.move.is_flat, _LONGER_IF_FLAT, np.where(is_large, _LONGER, 1))
-        if any(len(each.tones) for each in self.portraits):  # The shape of a large sheet changes slowly.
-            counts *= np.where(incidences >= FEWEST_INCIDENCES, _LONGER, 1)
+        if any(len(each.tones) for each in self.portraits):
+            # The shape of a large sheet changes slowly, so one that had no outline needs longer.
+            is_shapeless = np.array([each.source == NO_SOURCE for each in drafts])
+            counts *= np.where(is_shapeless & (incidences >= FEWEST_INCIDENCES), _LONGER, 1)
         counts *= is_large | self.critic.is_steady
         result, done = list(drafts), 0.0
         for has_portrait, count in sorted(set(zip(is_large[counts > 0], counts[counts > 0], strict=True))):

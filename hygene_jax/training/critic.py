@@ -56,7 +56,7 @@ def fit(
     return Critic(names, _trained(np.concatenate(inputs), np.concatenate(priors), steps, decay, rng), scales)
 
 
-def scales_to_try(components: Sequence[Hypergraph], rng: np.random.Generator) -> list[list[int]]:
+def scale_options(components: Sequence[Hypergraph], rng: np.random.Generator) -> list[list[int]]:
     """Last, those at which there are regions. Before that none at all, if chance would make as many.
 
     A walk is slow in any sparse hypergraph. There a node's position mostly betrays the places that it holds.

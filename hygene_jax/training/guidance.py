@@ -46,8 +46,8 @@ _FEWEST_COARSENINGS = 6
 # Portraits are cheaper, and the more there are, the more varied the samples.
 _MOST_PORTRAYED, _MOST_PORTRAITS = 1_000_000, 512
 # The critic is tried on small components with so many incidences in all. It may shift each of their figures
-# by this share of its spread, by what chance explains, and by a slight amount.
-_TRIED_INCIDENCES, _LARGEST_DRIFT, _CONFIDENCE, _SLIGHT = 20_000, 0.25, 0.995, 0.001
+# by what chance explains and by this share of its spread, to which a slight amount is added.
+_TRIED_INCIDENCES, _LARGEST_DRIFT, _CONFIDENCE, _SLIGHT = 20_000, 0.25, 0.995, 0.004
 _TRIED_SCALES = 12, 48
 # With fewer incidences a critic learns little, and without a portrait would only shuffle a sample.
 _FEWEST_TAUGHT = 1000
@@ -122,27 +122,31 @@ def _tried_critic(
     settings: Settings,
     rng: np.random.Generator,
 ) -> Critic | None:
-    """The first that is steady on the trial's components, or else the last."""
-    can_try, options = len(trial) > 1, [[]] if move.is_flat else critic.scales_to_try(taught, rng)
-    for scales in options if can_try else options[-1:]:
-        learned = critic.fit(taught, move, scales, settings.train.trial_steps, rng)
-        if not (learned and can_try) or _is_steady(
-            Redrawer(move, learned, (), book), trial, settings.redraws, rng
-        ):
-            return learned
-    assert learned
-    return learned._replace(is_steady=False)
+    """The one that shifts the trial's components least."""
+    options = [[]] if move.is_flat else critic.scale_options(taught, rng)
+    if len(trial) < 2:
+        return critic.fit(taught, move, options[-1], settings.train.trial_steps, rng)
+    if not (
+        fitted := [
+            each
+            for scales in options
+            if (each := critic.fit(taught, move, scales, settings.train.trial_steps, rng))
+        ]
+    ):
+        return None
+    drifts = [_drift(Redrawer(move, each, (), book), trial, settings.redraws, rng) for each in fitted]
+    return fitted[np.argmin(drifts)]._replace(is_steady=min(drifts) <= _LARGEST_DRIFT)
 
 
-def _is_steady(redrawer: Redrawer, real: Sequence[Hypergraph], passes: int, rng: np.random.Generator) -> bool:
-    """A critic that wears real components down would do so to samples."""
+def _drift(redrawer: Redrawer, real: Sequence[Hypergraph], passes: int, rng: np.random.Generator) -> float:
+    """The largest beyond chance, in spreads. What a critic does to real components it does to samples."""
     drafts, level = [Draft(each, np.ones(each.num_edges, np.int64)) for each in real], Level.finest(real)
     drafts = redrawer.redrawn(drafts, level.final_edges, level.classes, passes, rng)
     after = [mended(each.hypergraph, redrawer.book, range(UNLIMITED), rng) for each in drafts]
     old, new = np.split(_figures(Tally(Level.finest([*real, *after]), rng)), 2)
-    drift, chance = np.abs((new - old).mean(axis=0)), (new - old).std(axis=0) / np.sqrt(len(real) - 1)
-    allowed = _LARGEST_DRIFT * old.std(axis=0) + special.stdtrit(len(real) - 1, _CONFIDENCE) * chance
-    return bool((drift <= allowed + _SLIGHT).all())
+    drift, noise = np.abs((new - old).mean(axis=0)), (new - old).std(axis=0) / np.sqrt(len(real) - 1)
+    beyond_chance = np.maximum(drift - special.stdtrit(len(real) - 1, _CONFIDENCE) * noise, 0)
+    return float((beyond_chance / (old.std(axis=0) + _SLIGHT)).max())
 
 
 def _figures(tally: Tally) -> Float[np.ndarray, "graphs figures"]:

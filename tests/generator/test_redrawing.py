@@ -141,7 +141,7 @@ def test_flips_keep_surfaces_and_planar_graphs(name, is_valid, laws):
 def test_only_data_with_regions_has_scales():
     def scales(name):
         rng = np.random.default_rng(0)
-        return critic.scales_to_try(synthetic.generate(name, 16, rng), rng)
+        return critic.scale_options(synthetic.generate(name, 16, rng), rng)
 
     assert scales("erdos_renyi") == scales("ego") == [[]] and scales("sbm") == [[12]]
 
@@ -153,7 +153,7 @@ def test_regions_that_sparseness_explains_are_left_out_unless_the_trial_needs_th
     sparse = redrawn([random_connected(rng, 60, 12, 2).merge_repeats()[0] for _ in range(16)], 200)
     monkeypatch.setattr(critic, "fit", lambda _, move, scales, *rest: INDIFFERENT._replace(scales=scales))
     for real, needs_scales in ((sparse, False), (rings, True)):
-        assert critic.scales_to_try(real, rng)[-1]
+        assert critic.scale_options(real, rng)[-1]
         dataset = Dataset([[each] for each in real], [], {})
         learned = learn_guidance(dataset, Census.of(dataset.hypergraphs, {}), Settings()).critic
         assert bool(learned.scales) == needs_scales
