@@ -9,17 +9,14 @@ from jaxtyping import Int
 from scipy import special
 
 from hygene_jax.datasets.census import UNLIMITED, Census, Limits
-from hygene_jax.hierarchy.level import apportioned, rank_in_group
-from hygene_jax.hierarchy.walks import Walker
-from hygene_jax.hypergraph import Hypergraph, node_codes
+from hygene_jax.hierarchy.level import apportioned
+from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.colouring import Colours, annealed, by_place, find_colours, numbered_by
 from hygene_jax.laws.editing import Edge, Edit, Editor
 from hygene_jax.laws.grown import Grown
 from hygene_jax.laws.law import Law
 
 _VACANT = -1
-# Each try at a vacancy walks a little further. Until the last few, only nodes that lost a place may fill it.
-_TRIES, _LAST_TRIES, _TRIES_A_STEP = 48, 8, 8
 _CHANCE = 0.005
 # Two nodes are seen to be connected if so many nodes round each have one in common.
 _SURROUNDINGS = 512
@@ -56,10 +53,8 @@ class PartiteLaw(Law):
         distances = np.abs(np.log(self._sizes / [old.num_nodes, grown.planned_edges])).sum(axis=1)
         model = self._counts[np.argmin(distances + _CHANCE * rng.gumbel(size=len(distances)))]
         colours = annealed(old, 1 + apportioned(old.num_nodes - count, model - 0.99), rng)
-        old, colours = numbered_by(old, colours), np.sort(colours)
-        table = _connected(_rows(old, colours, rng), colours, rng)
-        new = Hypergraph(old.num_nodes, np.arange(len(table) + 1) * count, table.ravel())
-        return grown._replace(hypergraph=old).changed_to(new)
+        coloured = grown.changed_to(_connected(_rows(old, colours, rng), colours, rng))
+        return coloured._replace(hypergraph=numbered_by(coloured.hypergraph, colours))
 
     def edge_counts(self, nodes: int, limits: Limits) -> range:
         count = self._counts.shape[1]
@@ -70,47 +65,41 @@ class PartiteLaw(Law):
 
 
 def _rows(grown: Hypergraph, colours: Colours, rng: np.random.Generator) -> Int[np.ndarray, "rows colours"]:
-    """Distinct ones. A hyperedge keeps one member of each colour, and gets the missing ones from nearby."""
-    table, walker = np.full((grown.num_edges, colours.max() + 1), _VACANT), Walker(grown, rng)
-    # The last one written stays, and a busy node can best do without the place.
-    order = np.argsort(-grown.degrees[grown.members] * rng.uniform(1, 2, grown.num_incidences))
-    table[grown.owners[order], colours[grown.members[order]]] = grown.members[order]
-    for tries in range(_TRIES):
-        rows, places = np.nonzero(table == _VACANT)
-        if not len(rows):
-            break
-        nodes = walker.near(rows)
-        for _ in range(rng.integers(1 + tries // _TRIES_A_STEP)):
-            nodes = walker.to_node(walker.to_edge(nodes))
-        lost = grown.degrees - np.bincount(table[table != _VACANT], minlength=grown.num_nodes)
-        if tries >= _TRIES - _LAST_TRIES:
-            nodes = np.where(colours[nodes] == places, nodes, table[walker.to_edge(nodes), places])
-        fits = np.flatnonzero((colours[nodes] == places) & (nodes != _VACANT))
-        fits = fits[(rank_in_group(nodes[fits]) < lost[nodes[fits]]) | (tries >= _TRIES - _LAST_TRIES)]
-        table[rows[fits], places[fits]] = nodes[fits]
-        is_repeat = np.bincount(classes := _classes(table))[classes] > 1
-        fits = fits[is_repeat[rows[fits]] & (table[rows[fits]] != _VACANT).all(axis=1)]
-        table[rows[fits], places[fits]] = _VACANT
-    table = table[(table != _VACANT).all(axis=1)]
-    return table[np.sort(np.unique(_classes(table), return_index=True)[1])]
+    """A hyperedge keeps one member of each colour. Those that must leave fill the vacancies of other ones.
 
-
-def _classes(table: Int[np.ndarray, "rows colours"]) -> Int[np.ndarray, " rows"]:
-    return np.unique(node_codes(table).sum(axis=1), return_inverse=True)[1]
+    Growth numbers the nodes of a cluster consecutively. So a node takes the place of one with a like number,
+    and the regions stay as they grew.
+    """
+    members, owners = grown.members, grown.owners
+    table = np.full((grown.num_edges, colours.max() + 1), _VACANT)
+    # A busy node can best do without the place.
+    order = np.argsort(grown.degrees[members] * rng.uniform(1, 2, len(members)))
+    stays = order[np.unique((owners * table.shape[1] + colours[members])[order], return_index=True)[1]]
+    table[owners[stays], colours[members[stays]]] = members[stays]
+    leavers, replaced = np.delete(members, stays), members[grown.offsets[:-1]]
+    replaced[np.delete(owners, stays)] = leavers
+    for colour, column in enumerate(table.T):
+        vacant, spare = np.flatnonzero(column == _VACANT), np.sort(leavers[colours[leavers] == colour])
+        spare = spare if len(spare) else np.flatnonzero(colours == colour)
+        vacant = vacant[np.argsort(replaced[vacant] + rng.random(len(vacant)))]
+        column[vacant] = spare[np.linspace(0, len(spare), len(vacant), endpoint=False).astype(int)]
+    return table
 
 
 def _connected(
     table: Int[np.ndarray, "rows colours"], colours: Colours, rng: np.random.Generator
-) -> Int[np.ndarray, "more colours"]:
-    """A node of each part that was cut off gets a new row, like one of the largest part's."""
-    count = colours.max() + 1
-    table = table if len(table) else np.searchsorted(colours, np.arange(count))[None]
-    labels = Hypergraph(len(colours), np.arange(len(table) + 1) * count, table.ravel()).component_labels()
+) -> Hypergraph:
+    """The distinct rows. A node of each part that was cut off gets a new one that ties it to the largest."""
+
+    def hypergraph(rows: np.ndarray) -> Hypergraph:
+        return Hypergraph(len(colours), np.arange(len(rows) + 1) * rows.shape[1], np.sort(rows).ravel())
+
+    labels = hypergraph(table).component_labels()
     largest = np.bincount(labels[table[:, 0]]).argmax()
     strays = np.delete(np.unique(labels, return_index=True)[1], largest)
     new = rng.choice(table[labels[table[:, 0]] == largest], len(strays))
     new[np.arange(len(strays)), colours[strays]] = strays
-    return np.vstack([table, new])
+    return hypergraph(np.vstack([table, new])).merge_repeats()[0]
 
 
 class _WithinColours(Editor):

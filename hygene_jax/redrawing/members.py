@@ -80,7 +80,10 @@ def offers(
     features |= of_neighbours
     means = _means_of_partners(places)
     features |= _degree_features(scene, walker.stars, places, options, means)
-    features["mean_degree"] = np.log(_mean_degrees(scene.level, colours)[present])
+    usual = np.log(_mean_degrees(scene.level, colours))
+    features["mean_degree"] = usual[present]
+    for k, partner in enumerate(places.described.T[..., None]):  # These tell the partners' colours.
+        features[f"partner_{k}_mean_degree"] = (usual[partner] - usual[present]) * (partner != LOST)
 
     def squared_lengths(positions: np.ndarray) -> np.ndarray:
         pointing = directions(positions)

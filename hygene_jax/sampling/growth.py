@@ -26,8 +26,8 @@ from hygene_jax.networks.interface import Params, Process
 from hygene_jax.runtime.compilation import quick_options
 
 _PROCESSES: dict[str, Callable[[Settings, Limits], Process]] = {"absorbing": AbsorbingDiffusion, "edm": EDM}
-# A hypergraph of so many batches' rows passes these shapes too quickly to repay their compilation.
-_LARGE, _SKIPPED_DOUBLINGS = 8, (1, 3)
+# A hypergraph that will outgrow one of these shapes passes it too quickly to repay its compilation.
+_SKIPPED_DOUBLINGS = 1, 3
 BATCHES_AT_ONCE = 4  # A small batch keeps only one core or device busy.
 
 
@@ -125,8 +125,8 @@ class Grower:
         # A piece that outgrows the usual shape gets a multiple of it; each is compiled once.
         loads = (sizes(batch) / np.maximum(self._shape.room, 1)).max(axis=1)
         doublings = np.ceil(np.log2(np.maximum(loads, 1))).astype(int)
-        is_large = batch.graphs.final_nodes + batch.graphs.final_edges > _LARGE * self._shape.rows
-        doublings += is_large & np.isin(doublings, _SKIPPED_DOUBLINGS)
+        is_passing = batch.graphs.final_nodes + batch.graphs.final_edges > 2**doublings * self._shape.rows
+        doublings += is_passing & np.isin(doublings, _SKIPPED_DOUBLINGS)
         for doubling in np.unique(doublings).tolist():
             masks = entries_among(batch, (doublings == doubling)[batch.rows.graph])
             decided = self._run(

@@ -40,6 +40,7 @@ class Plan(NamedTuple):
     distinct: Int[np.ndarray, " components"]
     mean_copies: Float[np.ndarray, " components"]
     classes: Int[np.ndarray, " components"]
+    models: Int[np.ndarray, " components"]  # The training component that gave it its density.
     wanted: Int[np.ndarray, " components"] | None  # All hyperedges, if the user asked for a number.
     flaws: Int[np.ndarray, "components kinds"] | None  # For meshes that are no surfaces.
 
@@ -134,7 +135,7 @@ class Planner:
         copies = copies if wanted is None else np.maximum(wanted / distinct, 1)
         copies = copies if self._has_copies else np.ones(len(nodes))  # Implied hyperedges are none.
         flaws = None if self._flaws is None else np.round(self._flaws[models] * nodes[:, None]).astype(int)
-        return Plan(nodes, distinct, copies, classes, wanted, flaws)
+        return Plan(nodes, distinct, copies, classes, models, wanted, flaws)
 
     def roots(self, plan: Plan, chosen: np.ndarray, rng: np.random.Generator) -> Level:
         """Where these components start: as one node, or as a smallest surface like the training set's."""
@@ -145,24 +146,18 @@ class Planner:
             return dataclasses.replace(level, final_flaws=plan.flaws[chosen])
         if not self._roots:
             return level
-        starts = [
-            self._surface(
-                int(plan.nodes[each]),
-                int(plan.distinct[each]),
-                plan.classes[each],
-                plan.wanted is not None,
-                rng,
-            )
-            for each in chosen
-        ]
+        starts = [self._surface(plan, each, rng) for each in chosen]
         surfaces, edges = zip(*starts, strict=True)
         return dataclasses.replace(level.starting_from(surfaces), final_edges=np.array(edges))
 
-    def _surface(
-        self, nodes: int, edges: int, graph_class: int, is_asked: bool, rng: np.random.Generator
-    ) -> tuple[Seedling, int]:
-        """A root with its budgets scaled, and as near to `edges` triangles as it can come."""
-        order = np.lexsort([rng.random(len(self._roots)), self._root_classes != graph_class])
+    def _surface(self, plan: Plan, component: int, rng: np.random.Generator) -> tuple[Seedling, int]:
+        """A root with its budgets scaled, and as near to the planned triangles as it can come."""
+        nodes, edges, model = (
+            int(plan.nodes[component]),
+            int(plan.distinct[component]),
+            plan.models[component],
+        )
+        order = np.lexsort([rng.random(len(self._roots)), self._root_classes != plan.classes[component]])
         fitting = [self._roots[index] for index in order]
         if not (fitting := [(root, budgets) for root, budgets in fitting if root.num_nodes <= nodes]):
             whole = Hypergraph.from_hyperedges([range(nodes)])
@@ -172,9 +167,13 @@ class Planner:
             counts = counts_from(root, nodes)
             return min(max(edges, counts[0]), counts[-1])
 
-        root, budgets = min(
-            fitting if is_asked else fitting[:1], key=lambda each: abs(nearest(each[0]) - edges)
-        )
+        if plan.wanted is None:  # One that could have grown into the model, and so has about its topology.
+            alike = (
+                each for each in fitting if self._distinct[model] in counts_from(each[0], self._nodes[model])
+            )
+            root, budgets = next(alike, fitting[0])
+        else:
+            root, budgets = min(fitting, key=lambda each: abs(nearest(each[0]) - edges))
         budgets = 1 + apportioned(nodes - root.num_nodes, budgets - 0.99)
         return Seedling(root, budgets, np.ones_like(root.sizes)), nearest(root)
 

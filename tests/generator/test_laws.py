@@ -374,6 +374,17 @@ def test_the_holes_of_a_planar_graph_are_filled_before_its_outside():
     assert (LinkGraph.of(filled).common == 1).sum() == (LinkGraph.of(real).common == 1).sum()
 
 
+def test_among_discs_and_tori_a_root_gets_the_triangles_of_its_own_kind():
+    discs, tori = family("delaunay", 16), family("torus", 16)
+    census, rng = census_of(discs + tori), np.random.default_rng(0)
+    planner = Planner(census, Lawbook.of(census))
+    roots = planner.roots(planner.plan([Wish([40])] * 36, None, rng), np.arange(36), rng)
+    is_disc = np.array([validity.is_disc(roots.hypergraph(graph)) for graph in range(36)])
+    rims = 2 * 40 - 2 - roots.final_edges[is_disc]
+    assert 8 <= is_disc.sum() <= 28 and (roots.final_edges[~is_disc] == 80).all()
+    assert rims.min() >= min(2 * each.num_nodes - 2 - each.num_edges for each in discs) - 2
+
+
 def test_larger_samples_are_planned_with_the_spread_of_density_that_larger_trees_have():
     rng, census = np.random.default_rng(0), census_of(family("tree", 64))
     for nodes in (32, 320):
