@@ -104,13 +104,32 @@ def tetrahedra(rng: np.random.Generator) -> Hypergraph:
     )
 
 
+def bipartite(rng: np.random.Generator) -> Hypergraph:
+    """80 to 109 links from 45 readers to 14 books, of which a few are far more popular."""
+    links = rng.integers(80, 110)
+    return largest_part(zip(rng.integers(45, size=links), 45 + zipf(rng, 14, links, 0.8), strict=True))
+
+
+def tagging(rng: np.random.Generator) -> Hypergraph:
+    """50 to 69 rows of a user, an item, and a tag that tends to suit the item."""
+    rows = rng.integers(50, 70)
+    users, items = zipf(rng, 8, rows, 0.7), zipf(rng, 22, rows, 0.5)
+    tags = (items // 2 + zipf(rng, 6, rows, 1.2)) % 14
+    return largest_part(zip(users, 8 + items, 30 + tags, strict=True))
+
+
+def zipf(rng: np.random.Generator, values: int, count: int, power: float) -> np.ndarray:
+    weights = np.arange(1, values + 1) ** -power
+    return rng.choice(values, count, p=weights / weights.sum())
+
+
 def largest_part(hyperedges: Iterable[Iterable[int]]) -> Hypergraph:
     parts = Hypergraph.from_hyperedges(hyperedges).merge_repeats()[0].components()
     return max(parts, key=lambda part: part.num_nodes)
 
 
-UNTOUCHED = annulus, crossword, three_tree
-LOOKED_AT = polygon, necklace, teams, closure, cliques, tetrahedra
+UNTOUCHED = annulus, three_tree
+LOOKED_AT = crossword, polygon, necklace, teams, closure, cliques, tetrahedra, bipartite, tagging
 FAMILIES = {family.__name__: family for family in (*UNTOUCHED, *LOOKED_AT)}
 
 

@@ -136,14 +136,14 @@ class Run:
             # Real hypergraphs are not told a size.
             hidden = {"node_num"} if label == "real" else set()
             cells = [
-                _spread([s[key] for s in scores]) if key in scores[0].keys() - hidden else None
+                spread([s[key] for s in scores]) if key in scores[0].keys() - hidden else None
                 for key in METRICS
             ]
             rows.append([self.name, label, *cells])
         return [rows[0], [self.name, "paper", *PAPER[self.name]], rows[1]]
 
 
-def _spread(values: Sequence[float]) -> str:
+def spread(values: Sequence[float]) -> str:
     return f"{np.mean(values):.3g}" + (f" ± {np.std(values, ddof=1):.1g}" if np.ptp(values) else "")
 
 

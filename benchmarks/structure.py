@@ -20,7 +20,7 @@ from hygene_jax.evaluation.comparison import compare
 TESTS = {"delaunay": "disc", "torus": "torus", "shrec": "closed_surface"} | {
     f"{name}_graph": f"{name}_graph" for name in ("planar", "tree", "sbm")
 }
-COUNT, LAWLESS_COUNT, LARGER = 256, 64, 10
+COUNT, LAWLESS_COUNT, LARGER, GRAPH_SEEDS = 256, 64, 10, 5
 
 
 def data(name: str, options: argparse.Namespace) -> tuple[dict, list[Hypergraph], list[Hypergraph]]:
@@ -51,11 +51,23 @@ def row(name: str, options: argparse.Namespace) -> list:
         quality.accuracy(two_sample.judge(each, reference))
         for each in (samples, real[:: len(real) // len(reference)])
     )
-    scores = (
-        compare(samples, reference, real, test, quick=True).columns["generated"]
-        if name.endswith("_graph")
-        else {}
-    )
+    scores = {}
+    if name.endswith("_graph"):  # One graph is 2.5 points, so these are means over several seeds.
+        on, off = (
+            [
+                compare(
+                    quality.draw(generator, reference, len(reference), seed, laws),
+                    reference,
+                    real,
+                    test,
+                    quick=True,
+                ).columns["generated"]
+                for seed in range(GRAPH_SEEDS)
+            ]
+            for laws in (True, False)
+        )
+        valid[:2] = (np.mean([each["valid"] for each in rounds]) for rounds in (on, off))
+        scores = {key: quality.spread([each[key] for each in on]) for key in ("vun", "mmd_ratio")}
     return [
         name,
         *valid,

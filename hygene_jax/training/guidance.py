@@ -5,13 +5,11 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Float
-from scipy import special
 
 from hygene_jax.attributes import schema
 from hygene_jax.attributes.coding import FEWEST, Code
 from hygene_jax.config.settings import Settings
-from hygene_jax.datasets.census import UNLIMITED, Census
+from hygene_jax.datasets.census import Census
 from hygene_jax.datasets.holdout import Dataset, size_classes
 from hygene_jax.hierarchy.coarsening import Original, coarsen
 from hygene_jax.hierarchy.course import FEWEST_NODES, Course
@@ -20,14 +18,9 @@ from hygene_jax.hierarchy.level import Level
 from hygene_jax.hypergraph import Hypergraph, in_waves
 from hygene_jax.laws.colouring import in_colour_order
 from hygene_jax.laws.lawbook import Lawbook
-from hygene_jax.laws.mending import mended
-from hygene_jax.redrawing import regions
-from hygene_jax.redrawing.chain import Draft, Redrawer, move_for
-from hygene_jax.redrawing.counts import HISTOGRAMS, Tally
-from hygene_jax.redrawing.critic import Critic
+from hygene_jax.redrawing.chain import move_for
 from hygene_jax.redrawing.groups import Groups
 from hygene_jax.redrawing.loads import Loads
-from hygene_jax.redrawing.offers import Move
 from hygene_jax.redrawing.portraits import (
     FEWEST_IF_ALONE,
     FEWEST_INCIDENCES,
@@ -37,18 +30,16 @@ from hygene_jax.redrawing.portraits import (
 )
 from hygene_jax.sampling.guidance import Guidance, fewest_nodes_portrayed
 from hygene_jax.sampling.outlines import FEWEST_OUTLINES, outlines_of
-from hygene_jax.training import critic
+from hygene_jax.training.trial import tried_critic
 
-# Of the components of one size class, or of all those that the critic sees.
+# Of the components that are coarsened together, or that the critic sees.
 _MOST_INCIDENCES = 100_000
 # The coarsest levels differ from one coarsening to the next.
 _FEWEST_COARSENINGS = 6
-# Portraits are cheaper, and the more there are, the more varied the samples.
+# The more portraits and outlines there are, the more varied the samples.
 _MOST_PORTRAYED, _MOST_PORTRAITS = 1_000_000, 512
-# The critic is tried on small components with so many incidences in all. It may shift each of their figures
-# by what chance explains and by this share of its spread, to which a slight amount is added.
-_TRIED_INCIDENCES, _LARGEST_DRIFT, _CONFIDENCE, _SLIGHT = 20_000, 0.25, 0.995, 0.004
-_TRIED_SCALES = 12, 48
+# The critic is tried on small components with so many incidences in all.
+_TRIED_INCIDENCES = 20_000
 # With fewer incidences a critic learns little, and without a portrait would only shuffle a sample.
 _FEWEST_TAUGHT = 1000
 # So many components of like size make a family.
@@ -58,11 +49,7 @@ _LEAST_INFORMATION = 0.05
 
 
 def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guidance:
-    rng, move, class_of = (
-        np.random.default_rng(settings.seed),
-        move_for(census, settings.laws),
-        dataset.class_of,
-    )
+    rng, class_of = np.random.default_rng(settings.seed), dataset.class_of
     seen = [(each, class_of[index]) for index in dataset.seen for each in dataset.hypergraphs[index]]
     if not (seen := [pair for pair in seen if pair[0].num_nodes >= FEWEST_NODES]):
         return Guidance()
@@ -91,6 +78,7 @@ def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guid
             for wave in later:
                 outlines += outlines_of(coarsened(wave)[0], wave, settings.coarsening.keeps_topology)
     guidance = Guidance(tuple(courses), outlines=tuple(outlines))
+    move = move_for(census, settings.laws)
     to_redraw = list(map(in_colour_order, components)) if move and move.keeps_colours else components
     taught = [to_redraw[index] for index in some(np.arange(len(components)))]
     is_enough = sum(each.merge_repeats()[0].num_incidences for each in taught) >= _FEWEST_TAUGHT
@@ -100,7 +88,7 @@ def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guid
         (incidences < FEWEST_INCIDENCES) | (nodes < fewest_nodes_portrayed(outlines, move))
     )
     trial = [to_redraw[index].merge_repeats()[0] for index in some(small, _TRIED_INCIDENCES)]
-    if not (learned := _tried_critic(taught, trial, move, Lawbook.of(census), settings, rng)):
+    if not (learned := tried_critic(taught, trial, move, Lawbook.of(census), settings, rng)):
         return guidance
     learned = learned._replace(is_steady=is_enough and learned.is_steady)
     codes = () if move.is_flat else schema.plan(dataset.as_read, settings.data.attributes)[0].codes
@@ -112,48 +100,6 @@ def learn_guidance(dataset: Dataset, census: Census, settings: Settings) -> Guid
     if census.flaws:  # No flip crosses a seam, so tones are out of reach, and straining for them leaves hubs.
         portraits = [each._replace(tones=np.zeros(0)) for each in portraits]
     return guidance._replace(critic=learned, portraits=tuple(portraits))
-
-
-def _tried_critic(
-    taught: Sequence[Hypergraph],
-    trial: Sequence[Hypergraph],
-    move: Move,
-    book: Lawbook,
-    settings: Settings,
-    rng: np.random.Generator,
-) -> Critic | None:
-    """The one that shifts the trial's components least."""
-    options = [[]] if move.is_flat else critic.scale_options(taught, rng)
-    if len(trial) < 2:
-        return critic.fit(taught, move, options[-1], settings.train.trial_steps, rng)
-    if not (
-        fitted := [
-            each
-            for scales in options
-            if (each := critic.fit(taught, move, scales, settings.train.trial_steps, rng))
-        ]
-    ):
-        return None
-    drifts = [_drift(Redrawer(move, each, (), book), trial, settings.redraws, rng) for each in fitted]
-    return fitted[np.argmin(drifts)]._replace(is_steady=min(drifts) <= _LARGEST_DRIFT)
-
-
-def _drift(redrawer: Redrawer, real: Sequence[Hypergraph], passes: int, rng: np.random.Generator) -> float:
-    """The largest beyond chance, in spreads. What a critic does to real components it does to samples."""
-    drafts, level = [Draft(each, np.ones(each.num_edges, np.int64)) for each in real], Level.finest(real)
-    drafts = redrawer.redrawn(drafts, level.final_edges, level.classes, passes, rng)
-    after = [mended(each.hypergraph, redrawer.book, range(UNLIMITED), rng) for each in drafts]
-    old, new = np.split(_figures(Tally(Level.finest([*real, *after]), rng)), 2)
-    drift, noise = np.abs((new - old).mean(axis=0)), (new - old).std(axis=0) / np.sqrt(len(real) - 1)
-    beyond_chance = np.maximum(drift - special.stdtrit(len(real) - 1, _CONFIDENCE) * noise, 0)
-    return float((beyond_chance / (old.std(axis=0) + _SLIGHT)).max())
-
-
-def _figures(tally: Tally) -> Float[np.ndarray, "graphs figures"]:
-    """What a portrait would hold steady: the histograms, the mean clustering and the traces."""
-    clustering = np.bincount(tally.level.node_graph, tally.roles.clustering) / tally.level.node_counts
-    traces = regions.survey(tally.level, _TRIED_SCALES, tally.rng, by_size=True).traces
-    return np.column_stack([clustering, traces, *(tally.histograms(name).shares for name in HISTOGRAMS)])
 
 
 def _portraits(
