@@ -138,11 +138,17 @@ def row(name: str, folder: Path) -> list:
     train, reference, real = ([FAMILIES[name](rng) for _ in range(count)] for count in (128, 256, 256))
     hygene_jax.write(train, folder / f"{name}.jsonl")
     cost = runs.train("custom", folder / name, {"data.path": folder / f"{name}.jsonl"})
-    samples = quality.draw(hygene_jax.load(folder / name), reference, len(reference))
+    generator, laws = hygene_jax.load(folder / name), find_laws(train)[0]
+    samples, lawless = (
+        quality.draw(generator, reference, count, laws=on) for count, on in ((256, True), (64, False))
+    )
+    kept = tuple(
+        np.mean([all(law.holds(each) for law in laws) for each in drawn]) for drawn in (samples, lawless)
+    )
     ours, theirs = (quality.distances(each, reference) for each in (samples, real))
     cells = [(ours[key], theirs[key]) for key in ("node_deg", "edge_size", "spectral")]
     judged = tuple(quality.accuracy(two_sample.judge(each, reference)) for each in (samples, real))
-    return [name, ", ".join(law.words for law in find_laws(train)[0]), *cells, judged, cost]
+    return [name, ", ".join(law.name for law in laws), kept if laws else None, *cells, judged, cost]
 
 
 def main() -> None:
@@ -153,7 +159,17 @@ def main() -> None:
     options.runs.mkdir(parents=True, exist_ok=True)
     rows = (row(name, options.runs) for name in options.families.split(","))
     runs.print_table(
-        ["family", "laws found", "NodeDeg", "EdgeSize", "Spectral", "classifier", "training"], rows
+        [
+            "family",
+            "laws found",
+            "kept, on / off",
+            "NodeDeg",
+            "EdgeSize",
+            "Spectral",
+            "classifier",
+            "training",
+        ],
+        rows,
     )
 
 

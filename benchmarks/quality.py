@@ -144,7 +144,9 @@ class Run:
 
 
 def spread(values: Sequence[float]) -> str:
-    return f"{np.mean(values):.3g}" + (f" ± {np.std(values, ddof=1):.1g}" if np.ptp(values) else "")
+    return f"{np.mean(values):.3g}" + (
+        f" ± {float(f'{np.std(values, ddof=1):.1g}'):g}" if np.ptp(values) else ""
+    )
 
 
 def main() -> None:

@@ -14,13 +14,14 @@ import hygene_jax
 from benchmarks import quality, runs
 from hygene_jax import Hypergraph
 from hygene_jax.datasets import synthetic
-from hygene_jax.evaluation import metrics, two_sample, validity
+from hygene_jax.evaluation import graphs, metrics, two_sample, validity
 from hygene_jax.evaluation.comparison import compare
+from hygene_jax.evaluation.profile import profiles
 
 TESTS = {"delaunay": "disc", "torus": "torus", "shrec": "closed_surface"} | {
     f"{name}_graph": f"{name}_graph" for name in ("planar", "tree", "sbm")
 }
-COUNT, LAWLESS_COUNT, LARGER, GRAPH_SEEDS = 256, 64, 10, 5
+COUNT, LAWLESS_COUNT, LARGER, GRAPH_SEEDS, FRESH_SETS = 256, 64, 10, 5, 20
 
 
 def data(name: str, options: argparse.Namespace) -> tuple[dict, list[Hypergraph], list[Hypergraph]]:
@@ -34,6 +35,18 @@ def data(name: str, options: argparse.Namespace) -> tuple[dict, list[Hypergraph]
     else:
         return {"data.synthetic": name}, quality.fresh(name, COUNT, 1), quality.fresh(name, COUNT, 0)
     return {"data.path": train}, hygene_jax.read(train), hygene_jax.read(test)
+
+
+def ratio_of_fresh_draws(name: str, train: list[Hypergraph], test: list[Hypergraph]) -> str:
+    """What the process that made the data would score."""
+
+    def described(hypergraphs: list[Hypergraph]) -> list[graphs.Descriptors]:
+        return list(map(graphs.describe, profiles(hypergraphs)))
+
+    reference = described(test)
+    of_training_set = graphs.mmds(described(train), reference)
+    sets = (described(quality.fresh(name, len(test), stream)) for stream in range(FRESH_SETS))
+    return quality.spread([graphs.ratio(graphs.mmds(each, reference), of_training_set) for each in sets])
 
 
 def row(name: str, options: argparse.Namespace) -> list:
@@ -68,6 +81,7 @@ def row(name: str, options: argparse.Namespace) -> list:
         )
         valid[:2] = (np.mean([each["valid"] for each in rounds]) for rounds in (on, off))
         scores = {key: quality.spread([each[key] for each in on]) for key in ("vun", "mmd_ratio")}
+        scores["mmd_ratio"] += f" / {ratio_of_fresh_draws(name, real, reference)}"
     return [
         name,
         *valid,

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from hygene_jax.datasets.census import UNLIMITED, Census, Implied, Limits
 from hygene_jax.hypergraph import Hypergraph
@@ -32,9 +32,9 @@ LAWS: list[type[Law]] = [
 _EVIDENCE = 100
 
 
-def find_laws(components: Iterable[Hypergraph], births: str = "auto") -> tuple[list[type[Law]], str]:
+def find_laws(components: Sequence[Hypergraph], births: str = "auto") -> tuple[list[type[Law]], str]:
     """The laws that all components keep, and the value of `coarsening.births` to train with."""
-    evidence = dict.fromkeys(LAWS, 0)
+    evidence = {law: 0 for law in LAWS if law is not PartiteLaw}
     for component in components:
         distinct = component.merge_repeats()[0]
         if not (
@@ -49,7 +49,15 @@ def find_laws(components: Iterable[Hypergraph], births: str = "auto") -> tuple[l
         births = found[0].births if found else "off"
     found = [law for law in found if law.births == births]
     # Colouring a sample would undo any other law.
-    return [law for law in found if not law.has_colours] or found, births
+    return [PartiteLaw] if not found and births == "off" and _is_partite(components) else found, births
+
+
+def _is_partite(components: Sequence[Hypergraph]) -> bool:
+    """With the same number of colours in all. The search is dear, and so comes last."""
+    if any((each.sizes != components[0].sizes[0]).any() for each in components):
+        return False
+    distinct = [each.merge_repeats()[0] for each in components]
+    return sum(map(PartiteLaw.evidence, distinct)) >= _EVIDENCE and all(map(PartiteLaw.holds, distinct))
 
 
 def find_implied(components: Sequence[Hypergraph], laws: Sequence[type[Law]]) -> Implied | None:

@@ -86,6 +86,7 @@ def test_the_law_needs_more_than_chance_and_yields_to_any_other():
     loose = [each for _ in range(16) if PartiteLaw.holds(each := uniform(rng, 80, 20, 4))]
     assert len(loose) > 12 and find_laws(loose * 4) == ([], "off")
     assert find_laws([table(rng, (1, 12, 12), 80) for _ in range(8)]) == ([HubLaw], "off")
+    assert find_laws([table(rng, columns, 90) for columns in [(8, 30), (8, 8, 30)] * 4]) == ([], "off")
 
 
 @pytest.mark.parametrize("scale", [1, 10])
