@@ -4,7 +4,7 @@ Once the nodes are numbered colour by colour, a node's colour is its place in an
 """
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Int
 from scipy import sparse
 from scipy.sparse import csgraph
 
@@ -43,7 +43,7 @@ def has_one_of_each(hypergraph: Hypergraph, colours: Colours, count: int) -> boo
 
 
 def find_colours(hypergraph: Hypergraph) -> Colours | None:
-    """The rarest colour comes first. A miss is certain for a graph; otherwise the search may have failed."""
+    """The rarest colour comes first. Only in a graph is the search sure to find a colouring that exists."""
     count = int(hypergraph.sizes.max(initial=0))
     if not 2 <= count <= MOST_COLOURS or (hypergraph.sizes != count).any():
         return None
@@ -53,7 +53,7 @@ def find_colours(hypergraph: Hypergraph) -> Colours | None:
         if (merged.sizes < count).any():
             return None
         rng, starts = np.random.default_rng(0), np.clip(_EFFORT // merged.num_incidences, 1, _MOST_STARTS)
-        tries = (annealed(merged, np.zeros(count), rng) for _ in range(starts))
+        tries = (annealed(merged, count, rng) for _ in range(starts))
         if (found := next((each for each in tries if has_one_of_each(merged, each, count)), None)) is None:
             return None
         colours = found[classes]
@@ -90,23 +90,26 @@ def _with_forced_merges(hypergraph: Hypergraph) -> tuple[Hypergraph, Int[np.ndar
 
 
 def annealed(
-    hypergraph: Hypergraph, seats: Float[np.ndarray, " colours"], rng: np.random.Generator
+    hypergraph: Hypergraph,
+    count: int,
+    rng: np.random.Generator,
+    seats: Int[np.ndarray, " colours"] | None = None,
 ) -> Colours:
-    """With few clashes, and with so many nodes of each colour unless `seats` is all zeros."""
-    incidence, count = hypergraph.incidence_matrix().astype(np.float32), len(seats)
+    """In so many colours, with few clashes. `seats` may say how many nodes each colour is to have."""
+    incidence = hypergraph.incidence_matrix().astype(np.float32)
     across, marks, degrees = incidence.T, np.eye(count, dtype=np.float32), hypergraph.degrees[:, None]
     colours, favour = rng.integers(count, size=hypergraph.num_nodes), np.zeros(count)
     for cost in np.geomspace(*_CLASH_COSTS, _ROUNDS):
         own = marks[colours]
         clashes = incidence @ (across @ own) - degrees * own
-        if seats.any():
+        if seats is not None:
             favour += np.log((seats + 1) / (own.sum(axis=0) + 1))
         elif not (clashes * own).any():
             break
         drawn = np.flatnonzero(rng.random(len(colours)) < _DRAWN)
         wishes = cost * (favour - clashes[drawn]) + rng.gumbel(size=(len(drawn), count))
         colours[drawn] = wishes.argmax(axis=1)
-    if not seats.any():
+    if seats is None:
         return colours
-    wishes = favour - clashes + own / 2
+    wishes = favour - clashes + own / 2  # Between equals, a node keeps its colour.
     return seated(wishes - wishes.mean(axis=1, keepdims=True), seats)

@@ -17,6 +17,7 @@ from hygene_jax.laws.grown import Grown
 from hygene_jax.laws.law import Law
 
 _VACANT = -1
+# Among training components that are this near in size, chance picks the one whose shares are taken.
 _CHANCE = 0.005
 # Two nodes are seen to be connected if so many nodes round each have one in common.
 _SURROUNDINGS = 512
@@ -52,7 +53,7 @@ class PartiteLaw(Law):
         old, count = grown.hypergraph, self._counts.shape[1]
         distances = np.abs(np.log(self._sizes / [old.num_nodes, grown.planned_edges])).sum(axis=1)
         model = self._counts[np.argmin(distances + _CHANCE * rng.gumbel(size=len(distances)))]
-        colours = annealed(old, 1 + apportioned(old.num_nodes - count, model - 0.99), rng)
+        colours = annealed(old, count, rng, seats=1 + apportioned(old.num_nodes - count, model - 0.99))
         coloured = grown.changed_to(_connected(_rows(old, colours, rng), colours, rng))
         return coloured._replace(hypergraph=numbered_by(coloured.hypergraph, colours))
 

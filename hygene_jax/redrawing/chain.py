@@ -44,7 +44,7 @@ _FLOOR = 0.005
 
 
 def move_for(census: Census, keeps_laws: bool = True) -> Move | None:
-    """None where there are no cycles: growth alone is then as good, and much quicker."""
+    """None where there are no cycles: growth alone is then nearly as good, and much quicker."""
     if census.births == "solid":
         return bipyramids.MOVE if census.limits.max_copies == 1 else None  # It would lose track of copies.
     laws = [law for law in LAWS if law.name in census.laws]

@@ -58,9 +58,11 @@ def outlines_of(levels: Sequence[Level], sources: Sequence[int], are_shapes: boo
         finest.final_nodes // _SMALLEST_MEAN_BUDGET,
         _MOST_CLUSTERS_OF_A_SHAPE if are_shapes else _MOST_CLUSTERS,
     )
+    # Every component needs one, or all samples would take after those with the simplest topology.
+    most = np.maximum(most, levels[-1].node_counts)
     is_coarse = np.array([level.node_counts <= most for level in levels])
     outlines = []
-    for graph in np.flatnonzero(is_coarse.any(axis=0)[: len(sources)]):
+    for graph in range(len(sources)):
         hypergraph, node_budgets, edge_budgets = levels[is_coarse[:, graph].argmax()].seedling(graph)
         nodes, edges, graph_class = (
             int(each[graph]) for each in (finest.final_nodes, finest.final_edges, finest.classes)

@@ -99,6 +99,15 @@ def test_a_surface_starts_from_an_outline_of_its_topology_and_gets_the_same_comp
     assert not any(each.suits(128, 252, NO_CLASS) for each in learned.outlines)
 
 
+def test_a_surface_too_small_for_an_eighth_of_its_nodes_is_outlined_by_its_root():
+    rng, settings = np.random.default_rng(0), CoarseningSettings(births="surface")
+    originals = [
+        Original.of(each, settings) for each in (synthetic.torus(rng, 40), synthetic.delaunay(rng, 40))
+    ]
+    torus, disc = outlines_of([step.fine for step in coarsen(originals, settings, rng)], range(2), True)
+    assert validity.is_torus(Hypergraph.from_hyperedges(torus.hyperedges)) and len(disc.node_budgets) <= 5
+
+
 def test_the_nearest_component_goes_first_and_the_others_take_turns():
     stars = [Hypergraph.from_hyperedges([0, node] for node in range(1, nodes)) for nodes in range(70, 130, 6)]
     real = [
