@@ -118,6 +118,30 @@ def tagging(rng: np.random.Generator) -> Hypergraph:
     return largest_part(zip(users, 8 + items, 30 + tags, strict=True))
 
 
+def latin(rng: np.random.Generator) -> Hypergraph:
+    """50 cells of a partial Latin square of order 12: no two share more than a row, a column or a symbol."""
+    cells: list[set[int]] = []
+    while len(cells) < 50:
+        cell = set((rng.integers(12, size=3) + np.array([0, 12, 24])).tolist())
+        cells += [cell] * all(len(cell & other) < 2 for other in cells)
+    return largest_part(cells)
+
+
+def routes(rng: np.random.Generator) -> Hypergraph:
+    """45 paths of two to five nodes along a random tree of 40."""
+    tree = networkx.random_labeled_tree(40, seed=int(rng.integers(2**31)))
+    paths = [each for node in tree for each in networkx.single_source_shortest_path(tree, node, 4).values()]
+    longer = [each for each in paths if len(each) > 1]
+    return largest_part(longer[index] for index in rng.integers(len(longer), size=45))
+
+
+def hull(rng: np.random.Generator) -> Hypergraph:
+    """The convex hull of 150 to 299 points in a ball: a sphere of triangles."""
+    points = rng.normal(size=(rng.integers(150, 300), 3))
+    points *= (rng.random(len(points)) ** (1 / 3) / np.linalg.norm(points, axis=1))[:, None]
+    return largest_part(spatial.ConvexHull(points).simplices.tolist())
+
+
 def zipf(rng: np.random.Generator, values: int, count: int, power: float) -> np.ndarray:
     weights = np.arange(1, values + 1) ** -power
     return rng.choice(values, count, p=weights / weights.sum())
@@ -128,8 +152,20 @@ def largest_part(hyperedges: Iterable[Iterable[int]]) -> Hypergraph:
     return max(parts, key=lambda part: part.num_nodes)
 
 
-UNTOUCHED = annulus, three_tree
-LOOKED_AT = crossword, polygon, necklace, teams, closure, cliques, tetrahedra, bipartite, tagging
+UNTOUCHED = latin, routes, hull
+LOOKED_AT = (
+    annulus,
+    crossword,
+    three_tree,
+    polygon,
+    necklace,
+    teams,
+    closure,
+    cliques,
+    tetrahedra,
+    bipartite,
+    tagging,
+)
 FAMILIES = {family.__name__: family for family in (*UNTOUCHED, *LOOKED_AT)}
 
 
