@@ -19,6 +19,8 @@ MOST_COLOURS = 32
 _ROUNDS, _DRAWN, _CLASH_COSTS = 160, 0.4, (1.0, 8.0)
 # The search is hard in general. It starts afresh until it has drawn so many incidences, within a bound.
 _EFFORT, _MOST_STARTS = 100_000, 24
+# With more incidences left after the forced merges, it takes long and seldom succeeds.
+_LARGEST_SEARCH = 1_000_000
 # Forced merges go on while they take this share of the nodes.
 _LEAST_MERGED = 0.01
 
@@ -50,7 +52,7 @@ def find_colours(hypergraph: Hypergraph) -> Colours | None:
     colours = by_place(hypergraph)
     if not has_one_of_each(hypergraph, colours, count):
         merged, classes = _with_forced_merges(hypergraph)
-        if (merged.sizes < count).any():
+        if (merged.sizes < count).any() or merged.num_incidences > _LARGEST_SEARCH:
             return None
         rng, starts = np.random.default_rng(0), np.clip(_EFFORT // merged.num_incidences, 1, _MOST_STARTS)
         tries = (annealed(merged, count, rng) for _ in range(starts))

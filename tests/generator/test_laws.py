@@ -392,3 +392,9 @@ def test_larger_samples_are_planned_with_the_spread_of_density_that_larger_trees
         real = np.array([synthetic.tree(rng, nodes).num_edges for _ in range(128)])
         assert planned.mean() == pytest.approx(np.mean(census.distinct_edges) * (nodes - 1) / 31, rel=0.01)
         assert planned.std() == pytest.approx(real.std(), rel=0.3)
+
+
+def test_ranges_that_leave_no_room_are_refused_in_words():
+    two_stars = Hypergraph.from_hyperedges([range(6), [0, *range(6, 11)]])
+    with pytest.raises(UserError, match="cannot be brought within"):
+        mended(two_stars, Lawbook(Limits(2, 4)), range(9), np.random.default_rng(0))

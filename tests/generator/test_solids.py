@@ -112,7 +112,9 @@ def test_the_critic_restores_the_even_neighbourhoods_of_delaunay_tetrahedra():
     rng = np.random.default_rng(0)
     real = [solid(rng, 24) for _ in range(24)]
     stirred = redrawn(real[:8], 12, move=bipyramids.MOVE)
-    restored = redrawn(stirred, 24, critic=critic.fit(real, bipyramids.MOVE, 300, rng), move=bipyramids.MOVE)
+    restored = redrawn(
+        stirred, 24, critic=critic.fit(real, bipyramids.MOVE, [], 300, rng), move=bipyramids.MOVE
+    )
     usual, worn, mended = (
         np.mean([np.bincount(LinkGraph.of(mesh).ends.ravel()).std() for mesh in each])
         for each in (real, stirred, restored)
