@@ -55,32 +55,27 @@ def row(name: str, options: argparse.Namespace) -> list:
         "custom", options.runs / name, settings | {"data.attributes": "none", "train.steps": options.steps}
     )
     generator, test = hygene_jax.load(options.runs / name), TESTS[name]
-    samples = quality.draw(generator, reference, len(reference))
-    lawless = quality.draw(generator, reference, min(len(reference), LAWLESS_COUNT), laws=False)
-    larger = generator.sample(4, nodes=LARGER * reference[0].num_nodes) if name != "sbm_graph" else None
-    valid = [each and metrics.shares(each, valid=test)["valid"] for each in (samples, lawless, larger)]
+    # One of 40 graphs is 2.5 points, so their figures are means over several seeds.
+    seeds = range(GRAPH_SEEDS if name.endswith("_graph") else 1)
+    lawful = [quality.draw(generator, reference, len(reference), seed) for seed in seeds]
+    lawless = [
+        quality.draw(generator, reference, min(len(reference), LAWLESS_COUNT), seed, laws=False)
+        for seed in seeds
+    ]
+    larger = [generator.sample(4, nodes=LARGER * reference[0].num_nodes)] if name != "sbm_graph" else []
+    valid = [
+        np.mean([metrics.shares(each, valid=test)["valid"] for each in sets]) if sets else None
+        for sets in (lawful, lawless, larger)
+    ]
     grown = generator.sample(like=reference, steering=False, redraws=0) if options.unguided else None
     judged = tuple(
         quality.accuracy(two_sample.judge(each, reference))
-        for each in (samples, real[:: len(real) // len(reference)])
+        for each in (lawful[0], real[:: len(real) // len(reference)])
     )
     scores = {}
-    if name.endswith("_graph"):  # One graph is 2.5 points, so these are means over several seeds.
-        on, off = (
-            [
-                compare(
-                    quality.draw(generator, reference, len(reference), seed, laws),
-                    reference,
-                    real,
-                    test,
-                    quick=True,
-                ).columns["generated"]
-                for seed in range(GRAPH_SEEDS)
-            ]
-            for laws in (True, False)
-        )
-        valid[:2] = (np.mean([each["valid"] for each in rounds]) for rounds in (on, off))
-        scores = {key: quality.spread([each[key] for each in on]) for key in ("vun", "mmd_ratio")}
+    if name.endswith("_graph"):
+        columns = [compare(each, reference, real, test, quick=True).columns["generated"] for each in lawful]
+        scores = {key: quality.spread([each[key] for each in columns]) for key in ("vun", "mmd_ratio")}
         scores["mmd_ratio"] += f" / {ratio_of_fresh_draws(name, real, reference)}"
     return [
         name,

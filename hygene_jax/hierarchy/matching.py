@@ -4,7 +4,7 @@ import numpy as np
 from jaxtyping import Int
 
 from hygene_jax.hierarchy.level import Level, rank_in_group
-from hygene_jax.hypergraph import Hypergraph, node_codes
+from hygene_jax.hypergraph import Hypergraph
 
 Pairs = Int[np.ndarray, "2 pairs"]
 
@@ -94,8 +94,7 @@ def leaf_pairs(hypergraph: Hypergraph, rng: np.random.Generator) -> tuple[Pairs,
     members, owners, starts = hypergraph.members, hypergraph.owners, hypergraph.offsets[:-1]
     standing = hypergraph.degrees[members] * hypergraph.num_nodes + members
     hubs = (np.maximum.reduceat(standing, starts) % hypergraph.num_nodes)[owners]
-    codes = node_codes(members)
-    rests = np.add.reduceat(codes, starts)[owners] - codes
+    rests = hypergraph.rest_codes()
     leaves = rng.permutation(np.flatnonzero(members != hubs))
     leaves = leaves[np.argsort(rests[leaves], kind="stable")]
     alike = np.flatnonzero(rests[leaves[:-1]] == rests[leaves[1:]])

@@ -189,6 +189,10 @@ class Hypergraph:
         np.cumsum(node_codes(self.members), out=running[1:])
         return running[self.offsets[1:]] - running[self.offsets[:-1]]
 
+    def rest_codes(self) -> Int[np.ndarray, " incidences"]:
+        """For each incidence, the code that its hyperedge would have without it."""
+        return self.edge_codes[self.owners] - node_codes(self.members)
+
     def edge_classes(self) -> tuple[Int[np.ndarray, " distinct"], Int[np.ndarray, " hyperedges"]]:
         """The first hyperedge of each set of equal ones, and the set that each hyperedge is in."""
         _, first, classes = np.unique(self.edge_codes, return_index=True, return_inverse=True)

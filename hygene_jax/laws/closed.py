@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from hygene_jax.hypergraph import Hypergraph, node_codes
+from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.laws.editing import Edge, Edit, Editor, without_each
 from hygene_jax.laws.law import Law
 
@@ -17,8 +17,7 @@ class ClosedLaw(Law):
 
     @classmethod
     def holds(cls, connected: Hypergraph) -> bool:
-        places = np.flatnonzero(connected.sizes[connected.owners] > cls.smallest)
-        without_one = connected.edge_codes[connected.owners[places]] - node_codes(connected.members[places])
+        without_one = connected.rest_codes()[connected.sizes[connected.owners] > cls.smallest]
         return bool(np.isin(without_one, connected.edge_codes).all())
 
     @classmethod

@@ -10,11 +10,11 @@ from scipy.sparse import csgraph
 
 from hygene_jax.hierarchy.level import seated
 from hygene_jax.hierarchy.matching import rename_nodes
-from hygene_jax.hypergraph import Hypergraph, node_codes
+from hygene_jax.hypergraph import Hypergraph
 
 Colours = Int[np.ndarray, " nodes"]
 
-MOST_COLOURS = 32
+_MOST_COLOURS = 32
 # In each round of annealing this share of the nodes is drawn again, and a clash costs more log-odds.
 _ROUNDS, _DRAWN, _CLASH_COSTS = 160, 0.4, (1.0, 8.0)
 # The search is hard in general. It starts afresh until it has drawn so many incidences, within a bound.
@@ -47,7 +47,7 @@ def has_one_of_each(hypergraph: Hypergraph, colours: Colours, count: int) -> boo
 def find_colours(hypergraph: Hypergraph) -> Colours | None:
     """The rarest colour comes first. Only in a graph is the search sure to find a colouring that exists."""
     count = int(hypergraph.sizes.max(initial=0))
-    if not 2 <= count <= MOST_COLOURS or (hypergraph.sizes != count).any():
+    if not 2 <= count <= _MOST_COLOURS or (hypergraph.sizes != count).any():
         return None
     colours = by_place(hypergraph)
     if not has_one_of_each(hypergraph, colours, count):
@@ -62,15 +62,15 @@ def find_colours(hypergraph: Hypergraph) -> Colours | None:
     return np.argsort(np.argsort(np.bincount(colours, hypergraph.degrees > 0), kind="stable"))[colours]
 
 
-def colour_counts(partite: Hypergraph) -> list[int]:
-    return np.bincount(by_place(in_colour_order(partite))).tolist()
-
-
-def in_colour_order(partite: Hypergraph) -> Hypergraph:
+def colours_of(partite: Hypergraph) -> Colours:
     """Of one for which `find_colours` succeeds once its repeats are merged."""
     colours = find_colours(partite.merge_repeats()[0])
     assert colours is not None
-    return numbered_by(partite, colours)
+    return colours
+
+
+def in_colour_order(partite: Hypergraph) -> Hypergraph:
+    return numbered_by(partite, colours_of(partite))
 
 
 def _with_forced_merges(hypergraph: Hypergraph) -> tuple[Hypergraph, Int[np.ndarray, " nodes"]]:
@@ -78,7 +78,7 @@ def _with_forced_merges(hypergraph: Hypergraph) -> tuple[Hypergraph, Int[np.ndar
     classes, size = np.arange(hypergraph.num_nodes), hypergraph.sizes[0]
     while (hypergraph.sizes == size).all():
         nodes = hypergraph.num_nodes
-        rests = hypergraph.edge_codes[hypergraph.owners] - node_codes(hypergraph.members)
+        rests = hypergraph.rest_codes()
         order = np.argsort(rests)
         alike = np.flatnonzero(rests[order[:-1]] == rests[order[1:]])
         ends = hypergraph.members[order[alike]], hypergraph.members[order[alike + 1]]

@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Int
 
 from hygene_jax.datasets.census import Implied
-from hygene_jax.hypergraph import Hypergraph, node_codes, offsets_of, ranges, subsets
+from hygene_jax.hypergraph import Hypergraph, offsets_of, ranges, subsets
 
 Layer = Int[np.ndarray, "hyperedges size"]
 
@@ -27,8 +27,7 @@ def condensed(whole: Hypergraph, implied: Implied) -> Hypergraph:
     if implied.by == "pairs":
         is_implied = (whole.sizes > 2) | ((whole.sizes == 1) & (implied.smallest == 1 < whole.num_nodes))
     else:
-        without_one = whole.edge_codes[whole.owners] - node_codes(whole.members)
-        is_implied = np.isin(whole.edge_codes, without_one) & (whole.sizes >= implied.smallest)
+        is_implied = np.isin(whole.edge_codes, whole.rest_codes()) & (whole.sizes >= implied.smallest)
     return whole.take_edges(np.flatnonzero(~is_implied))
 
 

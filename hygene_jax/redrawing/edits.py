@@ -7,8 +7,8 @@ from jaxtyping import Bool, Int
 
 from hygene_jax.hierarchy.histograms import MARKS, Table
 from hygene_jax.hierarchy.level import Level, rank_in_group
-from hygene_jax.hierarchy.walks import Walker
 from hygene_jax.hypergraph import Hypergraph
+from hygene_jax.redrawing.walks import Walker
 
 
 def applied(level: Level, wish: Hypergraph, sizes: Int[np.ndarray, " hyperedges"]) -> Level:

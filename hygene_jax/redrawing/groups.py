@@ -13,11 +13,11 @@ from scipy import sparse, special
 
 from hygene_jax.hierarchy.level import Level, apportioned, seated
 from hygene_jax.hierarchy.links import pair_degrees
-from hygene_jax.hierarchy.walks import LOST
 from hygene_jax.hypergraph import Hypergraph
 from hygene_jax.redrawing.counts import Tally
 from hygene_jax.redrawing.offers import PRESENT, LogOdds, Offers
 from hygene_jax.redrawing.servo import Servo
+from hygene_jax.redrawing.walks import LOST
 
 _QUANTILES = np.linspace(0, 1, 33)
 # Fewer starts are tried where they would hold more beliefs than this.

@@ -13,7 +13,6 @@ from scipy import sparse
 
 from hygene_jax.hierarchy.level import Level
 from hygene_jax.hierarchy.links import LARGEST_PAIRED
-from hygene_jax.hierarchy.walks import LOST, Walker
 from hygene_jax.hypergraph import Hypergraph, offsets_of, ranges
 from hygene_jax.laws.colouring import by_place
 from hygene_jax.redrawing.counts import BUSIEST
@@ -29,6 +28,7 @@ from hygene_jax.redrawing.offers import (
     with_members,
 )
 from hygene_jax.redrawing.regions import directions
+from hygene_jax.redrawing.walks import LOST, Walker
 
 _OPTIONS = 6
 # A hyperedge offers one place for every so many members.

@@ -8,11 +8,11 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from hygene_jax.errors import UserError
-from hygene_jax.hierarchy.walks import Walker
 from hygene_jax.hypergraph import Hypergraph, offsets_of
 from hygene_jax.hypergraph.attributes import PARTS
 from hygene_jax.hypergraph.values import count_of
 from hygene_jax.laws.lawbook import Lawbook
+from hygene_jax.redrawing.walks import Walker
 
 _REGIONS_TRIED = 32
 

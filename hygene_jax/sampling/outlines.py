@@ -35,10 +35,9 @@ class Outline(NamedTuple):
 
     def suits(self, nodes: int, edges: int, graph_class: int) -> bool:
         is_near = np.abs(np.log([nodes / self.nodes, edges / self.edges])).max() <= _NEAR
-        is_in_reach = not self.is_shape or edges in counts_from(
-            Hypergraph.from_hyperedges(self.hyperedges), nodes
-        )
-        return is_near and is_in_reach and graph_class == self.graph_class
+        if not is_near or graph_class != self.graph_class:
+            return False
+        return not self.is_shape or edges in counts_from(Hypergraph.from_hyperedges(self.hyperedges), nodes)
 
     def scaled(self, nodes: int, edges: int) -> Seedling:
         def scale(budgets: list[int], total: int) -> np.ndarray:

@@ -3,6 +3,8 @@
 import dataclasses
 import itertools
 
+import numpy as np
+
 from hygene_jax.absorbing.features import RETIRED
 from hygene_jax.batching.chunks import BatchMaker, Survey
 from hygene_jax.config.settings import Settings
@@ -12,7 +14,7 @@ from hygene_jax.errors import UserError
 from hygene_jax.hierarchy.births import SIZE_BORN
 from hygene_jax.hierarchy.flaws import count_flaws
 from hygene_jax.hierarchy.level import Level
-from hygene_jax.laws.colouring import colour_counts
+from hygene_jax.laws.colouring import colours_of
 from hygene_jax.laws.complexes import condensed
 from hygene_jax.laws.lawbook import find_implied, find_laws
 
@@ -57,6 +59,7 @@ def take_census(dataset: Dataset, settings: Settings) -> tuple[Census, Survey]:
             }
             for graph in range(level.num_graphs)
         ]
+    has_colours = any(law.has_colours for law in laws)
     return Census.of(
         dataset.hypergraphs,
         densities,
@@ -64,7 +67,7 @@ def take_census(dataset: Dataset, settings: Settings) -> tuple[Census, Survey]:
         births=births,
         roots=roots,
         flaws=flawed,
-        colours=list(map(colour_counts, components)) if any(law.has_colours for law in laws) else [],
+        colours=[np.bincount(colours_of(each)).tolist() for each in components] if has_colours else [],
         retired=list(RETIRED),
         classes=list(dataset.classes),
         class_of=dataset.class_of if dataset.classes else [],
